@@ -1,0 +1,1 @@
+"""A real-time gap filler for video calls."""

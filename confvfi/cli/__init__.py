@@ -1,0 +1,1 @@
+"""The `confvfi` command, one module per subcommand."""

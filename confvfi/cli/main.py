@@ -1,0 +1,21 @@
+"""Entry point. Command modules import heavy libraries only when they run."""
+
+import sys
+
+import typer
+
+from confvfi.errors import ConfvfiError
+
+app = typer.Typer(
+    help="Fill the gaps in choppy video, live or in files.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except ConfvfiError as error:
+        sys.exit(f"confvfi: {error}")

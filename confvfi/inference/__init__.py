@@ -1,0 +1,1 @@
+"""A trained model made ready to run on a device."""

@@ -1,0 +1,45 @@
+"""The picture type that every part of the product passes around."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Plane = NDArray[np.unsignedinteger[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Planar YUV of any size and chroma subsampling. Nobody writes to the planes.
+
+    Samples are uint8 at a depth of 8 and uint16 above it. Rows may be padded.
+    """
+
+    y: Plane
+    u: Plane
+    v: Plane
+    depth: int = 8
+
+    @property
+    def planes(self) -> tuple[Plane, Plane, Plane]:
+        return self.y, self.u, self.v
+
+    @property
+    def width(self) -> int:
+        return int(self.y.shape[1])
+
+    @property
+    def height(self) -> int:
+        return int(self.y.shape[0])
+
+    @property
+    def peak(self) -> int:
+        return (1 << self.depth) - 1
+
+    def same_format(self, other: "Picture") -> bool:
+        return (self.y.shape, self.u.shape, self.depth) == (
+            other.y.shape,
+            other.u.shape,
+            other.depth,
+        )
