@@ -1,0 +1,82 @@
+"""What happened between two luma planes: nothing, motion, or a cut."""
+
+import cv2
+import numpy as np
+from cv2.typing import MatLike
+
+from confvfi.media.picture import Plane
+
+# In 8-bit levels, as `change` measures them: about what an encoder adds to a repeated frame.
+_REPEAT_CHANGE = 4.0
+_SKETCH_PIXELS = 320 * 240
+_PATCH = 4
+
+_THUMBNAIL_WIDTH, _THUMBNAIL_HEIGHT = 64, 48
+_CONTRAST = 48
+# Added to a thumbnail's deviation, so that the noise of a blank picture does not become structure.
+_NOISE_FLOOR = 2.0
+# Hand-held footage at 5 fps stays below this mismatch, and unrelated scenes score about 0.9.
+_CUT_MISMATCH = 0.55
+
+
+def is_repeat(before: Plane, after: Plane, depth: int = 8) -> bool:
+    """The same picture again, perhaps through a lossy encoder. A still scene looks the same."""
+    if before.shape != after.shape:
+        return False
+    return change(sketch(before), sketch(after), depth) <= _REPEAT_CHANGE
+
+
+def sketch(plane: Plane) -> MatLike:
+    """The plane averaged down, which hides noise and a codec's ringing."""
+    small = _halve(plane)
+    while small.size > _SKETCH_PIXELS:
+        small = _halve(small)
+    return small
+
+
+def change(before: MatLike, after: MatLike, depth: int = 8) -> float:
+    """How much the busiest patch of two sketches differs, in 8-bit levels. A blink counts."""
+    patches = cv2.blur(cv2.absdiff(before, after).astype(np.float32), (_PATCH, _PATCH))
+    return float(patches.max()) / (1 << depth - 8)
+
+
+def is_cut(before: Plane, after: Plane) -> bool:
+    """Whether no motion leads from one to the other. Brightness and contrast do not count."""
+    if before.shape != after.shape:
+        return True
+    first, second = _thumbnail(before), _thumbnail(after)
+    return (
+        _mismatch(first, second) > _CUT_MISMATCH
+        and _mismatch(first, _aligned(second, first)) > _CUT_MISMATCH
+    )
+
+
+def _thumbnail(plane: Plane) -> MatLike:
+    """Sixteen samples a pixel whatever the plane's size, at a fixed brightness and contrast."""
+    size = (4 * _THUMBNAIL_WIDTH, 4 * _THUMBNAIL_HEIGHT)
+    small = _halve(_halve(cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST)))
+    mean, deviation = cv2.meanStdDev(small)
+    gain = _CONTRAST / (deviation.item() + _NOISE_FLOOR)
+    return cv2.addWeighted(small, gain, small, 0, 128 - gain * mean.item(), dtype=cv2.CV_8U)
+
+
+def _mismatch(first: MatLike, second: MatLike) -> float:
+    return cv2.norm(first, second, cv2.NORM_L1) / first.size / _CONTRAST
+
+
+def _aligned(moved: MatLike, fixed: MatLike) -> MatLike:
+    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    estimator.setFinestScale(1)
+    flow = estimator.calc(fixed, moved, np.zeros((*fixed.shape, 2), np.float32))
+    rows, columns = np.indices(fixed.shape, np.float32)
+    across, down = flow[..., 0] + columns, flow[..., 1] + rows
+    return cv2.remap(moved, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _halve(plane: MatLike) -> MatLike:
+    """OpenCV has a fast path for an exact factor of two, so an odd row or column is left out."""
+    height, width = plane.shape[0] // 2, plane.shape[1] // 2
+    if not (height and width):
+        return plane
+    even = plane[: 2 * height, : 2 * width]
+    return cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
