@@ -1,0 +1,18 @@
+"""What to show and when: a pure state machine with no clock, socket or picture of its own."""
+
+from confvfi.timeline.pacer import Pacer
+from confvfi.timeline.planner import Timeline
+from confvfi.timeline.slots import Fill, Hold, Real, Reason, Slot
+from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS
+
+__all__ = [
+    "CLOCK_RATE",
+    "TICKS_PER_MS",
+    "Fill",
+    "Hold",
+    "Pacer",
+    "Real",
+    "Reason",
+    "Slot",
+    "Timeline",
+]

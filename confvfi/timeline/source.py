@@ -1,0 +1,51 @@
+"""Turns a sender's timestamps into a steady time base, and learns their cadence."""
+
+from collections import deque
+from statistics import median_low
+
+from confvfi.timeline.ticks import CLOCK_RATE, rtp_step
+
+_JUMP = CLOCK_RATE  # a larger disagreement is a new clock, not jitter or reordering
+_CADENCE_STEPS = 7
+
+
+class SourceClock:
+    """Time in ticks since the first frame."""
+
+    def __init__(self, default_cadence: int) -> None:
+        self.time = 0
+        self.cadence = default_cadence
+        self._steps: deque[int] = deque(maxlen=_CADENCE_STEPS)
+        self._last: tuple[int, int] | None = None
+
+    def read_live(self, timestamp: int, now: int) -> bool:
+        """Move to an RTP timestamp. Returns whether the sender's clock jumped."""
+        last, self._last = self._last, (timestamp, now)
+        if last is None:
+            return False
+        step, waited = rtp_step(last[0], timestamp), now - last[1]
+        if 0 < step <= waited + _JUMP:
+            self._take(step)
+            return False
+        self.time += max(waited, 1)
+        return True
+
+    def read_recorded(self, timestamp: int) -> bool:
+        """Move to a file's timestamp. Returns whether its clock started again.
+
+        A small step back leaves the time where it is, so the sound stays in sync.
+        """
+        step = timestamp - self._last[0] if self._last else 0
+        if self._last is None or not -_JUMP <= step <= 0:
+            self._last = (timestamp, 0)
+        if step < -_JUMP:
+            self.time += self.cadence
+            return True
+        if step > 0:
+            self._take(step)
+        return False
+
+    def _take(self, step: int) -> None:
+        self.time += step
+        self._steps.append(step)
+        self.cadence = median_low(self._steps)
