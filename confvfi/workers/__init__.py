@@ -1,0 +1,1 @@
+"""Inference in worker processes, with deadlines. Start reading at `pool`."""

@@ -1,0 +1,7 @@
+"""What the pool needs from the models. Any module with these four names can stand in."""
+
+from confvfi.inference.devices import find_devices
+from confvfi.inference.interpolator import load_interpolator
+from confvfi.models.registry import ranked, resolve
+
+__all__ = ["find_devices", "load_interpolator", "ranked", "resolve"]

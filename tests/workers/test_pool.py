@@ -1,0 +1,113 @@
+import asyncio
+
+import numpy as np
+import pytest
+
+from confvfi.errors import ConfvfiError
+from confvfi.media.picture import Picture
+from confvfi.workers.reports import Miss
+from tests.workers.fake_backend import DAWDLE
+from tests.workers.helpers import fake_pool, flat, soon, until, warm_stream
+
+
+@pytest.fixture
+async def pool():
+    async with fake_pool() as pool:
+        yield pool
+
+
+async def test_frames_are_made_counted_and_timed():
+    timings = []
+    async with fake_pool(on_timing=timings.append) as pool:
+        stream = await warm_stream(pool)
+        before, after = flat(30), flat(90)
+        made = await asyncio.gather(*(stream.render(before, after, t / 3, soon()) for t in (1, 2)))
+        assert [np.unique(picture.y).tolist() for picture in made] == [[50], [70]]
+        assert pool.counts == {"rendered": 2}
+        [status] = pool.status()
+        assert (status.state, status.models, status.rendered) == ("ready", ["fast"], 2)
+    assert [timing.model for timing in timings] == ["fast", "fast"]
+    assert all(0 < timing.compute_seconds < timing.total_seconds for timing in timings)
+    assert not pool.ready
+    assert await stream.render(before, after, 0.5, soon()) is Miss.CLOSED
+
+
+async def test_each_real_frame_is_prepared_once(pool):
+    stream = await warm_stream(pool)
+    frames = [flat(10 * n) for n in range(12)]
+    prepared = []
+    for earlier, before, after in zip(frames, frames[1:], frames[2:], strict=False):
+        for t in (1 / 3, 2 / 3):
+            made = await stream.render(before, after, t, soon(), (earlier, -1.0))
+            assert made.u[0, 0] == earlier.y[0, 0]
+            prepared.append(int(made.v[0, 0]))
+    assert np.diff(prepared).tolist() == [0, 1] * 9 + [0]
+
+
+async def test_odd_padded_deep_pictures_survive_the_trip(pool):
+    planes = np.random.default_rng(0).integers(256, 1024, (3, 37, 64), dtype=np.uint16)
+    picture = Picture(*planes[:, :, :51], depth=10)
+    stream = await warm_stream(pool, picture)
+    made = await stream.render(picture, picture, 0.5, soon())
+    assert made.same_format(picture)
+    assert np.array_equal(made.y, picture.y)
+    assert np.array_equal(made.u, picture.u)
+
+
+async def test_a_late_result_is_dropped_and_counted(pool):
+    stream = await warm_stream(pool)
+    late = stream.render(flat(0), flat(DAWDLE), 0.5, soon(0.3))
+    stuck_behind = stream.render(flat(0), flat(2), 0.5, soon(0.4))
+    assert await asyncio.gather(late, stuck_behind) == [Miss.LATE, Miss.NO_TIME]
+    assert (await stream.render(flat(0), flat(20), 0.5, soon())).y[0, 0] == 10
+    assert pool.counts == {"late": 1, "no_time": 1, "rendered": 1}
+
+
+async def test_what_cannot_be_made_is_refused_at_once(pool):
+    stream = await warm_stream(pool, model="fine")
+    huge = flat(0, 4096, 2304)
+    assert stream.render(flat(0), flat(2), 0.5, soon(0.01)).result() is Miss.NO_TIME
+    assert stream.render(flat(0), flat(0, 32), 0.5, soon()).result() is Miss.FAILED
+    assert stream.render(huge, huge, 0.5, soon()).result() is Miss.TOO_LARGE
+    assert stream.render(flat(0, 32), flat(2, 32), 0.5, soon()).result() is Miss.WARMING_UP
+
+
+async def test_withdrawn_requests_are_not_made(pool):
+    stream, other = await warm_stream(pool), await warm_stream(pool)
+    stream.render(flat(0), flat(2), 0.5, soon()).cancel()
+    pending = other.render(flat(0), flat(2), 0.5, soon())
+    other.close()
+    assert await pending is Miss.CLOSED
+    await stream.render(flat(0), flat(2), 0.5, soon())
+    [status] = pool.status()
+    assert (status.rendered, status.streams, status.queued) == (1, 1, 0)
+
+
+async def test_the_model_changes_live(pool):
+    stream = await warm_stream(pool)
+    before, after = flat(0), flat(20)
+    await stream.render(before, after, 0.5, soon())
+    with pytest.raises(ConfvfiError, match="unknown model"):
+        stream.set_model("nonsense")
+    assert stream.model == "fast"
+    stream.set_model("fine")
+    await until(lambda: stream.model == "fine")
+    assert stream.compute_time >= 0.1
+    assert (await stream.render(before, after, 0.5, soon())).y[0, 0] == 10
+
+
+async def test_auto_takes_the_best_model_that_fits_the_budget():
+    async with fake_pool(device="gpu0") as pool:
+        stream = pool.open_stream()
+        stream.max_compute = 10
+        stream.add(flat(0, 640, 360))
+        assert stream.model == "fine"
+        stream.max_compute = 0.05
+        await until(lambda: stream.add(flat(0, 640, 360)) or stream.model == "fast")
+
+
+async def test_streams_are_spread_over_one_worker_per_device():
+    async with fake_pool(model="fast", device="gpu0,gpu1") as pool:
+        for _ in range(4):
+            pool.open_stream()
+        assert [(s.device, s.streams) for s in pool.status()] == [("gpu0", 2), ("gpu1", 2)]
