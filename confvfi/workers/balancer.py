@@ -53,6 +53,10 @@ class Balancer:
         """A warm-up that kills its worker twice is given up, for the other streams' sake."""
         (self.broken if order in self._suspects else self._suspects).add(order)
 
+    def forgive(self, demand: Demand) -> None:
+        """Try a stream's models again: a checkpoint may have been mended."""
+        self.broken.difference_update(self._orders(demand))
+
     def refresh(self, now: float) -> None:
         if now >= self._due:
             self.rebalance(now)

@@ -58,6 +58,7 @@ class PoolStream:
     def set_model(self, model: str) -> None:
         self._demand.ladder = self._ladder(model)
         self._demand.governor.level = None
+        self._worker.balancer.forgive(self._demand)
         self._worker.demands_changed()
 
     def add(self, picture: Picture) -> None:
