@@ -26,15 +26,14 @@ class Anchors:
             number = held.pop((picture, job.model), None)
             if number is None:
                 number = next(self._numbers)
-                steps.append((Step(job.model, layout, number, None), picture))
+                steps.append((Step(job.model, layout, number), picture))
             held[picture, job.model] = number  # the most recently used come last
-        while len(held) > KEPT_PER_STREAM:
-            self.unwanted.append(held.pop(next(iter(held))))
+        stale = [held.pop(key) for key in list(held)[:-KEPT_PER_STREAM]]
 
         earlier = (held[job.earlier[0], job.model], job.earlier[1]) if job.earlier else None
         render = Render(held[job.before, job.model], held[job.after, job.model], job.t, earlier)
-        last, sent = steps.pop() if steps else (Step(job.model, layout, None, None), None)
-        return [*steps, (last._replace(render=render), sent)]
+        last, sent = steps.pop() if steps else (Step(job.model, layout, None), None)
+        return [*steps, (last._replace(render=render, forget=stale), sent)]
 
     def forget(self, stream: Hashable) -> None:
         self.unwanted += self._held.pop(stream, {}).values()

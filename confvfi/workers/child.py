@@ -3,11 +3,12 @@
 import importlib
 import logging
 import os
+import pickle
+import socket
 import sys
 import threading
 import time
-from collections.abc import Callable
-from multiprocessing.connection import Connection
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,12 +37,16 @@ class Renderer:
             case Step():
                 self._step(order)
             case Forget():
-                for number in order.anchors:
-                    self._anchors.pop(number, None)
+                self._forget(order.anchors)
         return time.monotonic() - began
+
+    def _forget(self, numbers: Sequence[int]) -> None:
+        for number in numbers:
+            self._anchors.pop(number, None)
 
     def _step(self, step: Step) -> None:
         model, anchors = self._models[step.model], self._anchors
+        self._forget(step.forget)
         if step.incoming is not None:
             anchors[step.incoming] = model.prepare(self._mailbox.take(step.layout))
         if step.render:
@@ -98,14 +103,15 @@ def _answer(renderer: Renderer, order: Order) -> float | str:
         return f"{type(error).__name__}: {error}".splitlines()[0]
 
 
-def main(backend: str, device: str, socket: str, memory: str) -> None:
+def main(backend: str, device: str, channel: str, memory: str) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     load = importlib.import_module(backend).load_interpolator
     renderer = Renderer(lambda model: load(model, device, threads=1), Mailbox(int(memory)))
-    connection = Connection(int(socket))
+    parent = socket.socket(fileno=int(channel))
+    orders = parent.makefile("rb")
     try:
         while True:
-            connection.send(_answer(renderer, connection.recv()))
+            parent.sendall(pickle.dumps(_answer(renderer, pickle.load(orders))))
     except (EOFError, ConnectionError):
         os._exit(0)
 

@@ -3,6 +3,7 @@
 The answer to an order is the seconds it took, or the text of its error.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from confvfi.workers.mailbox import Layout
@@ -30,11 +31,14 @@ class Step(NamedTuple):
     model: str
     layout: Layout
     incoming: int | None
-    render: Render | None
+    render: Render | None = None
+    forget: Sequence[int] = ()
 
 
 class Forget(NamedTuple):
-    anchors: list[int]
+    """Free the anchors of streams that have ended."""
+
+    anchors: Sequence[int]
 
 
 Order = WarmUp | Step | Forget

@@ -1,8 +1,9 @@
 """The parent's end of one worker process."""
 
 import asyncio
-import multiprocessing
 import os
+import pickle
+import socket
 import subprocess
 import sys
 from collections.abc import Callable
@@ -24,7 +25,8 @@ class WorkerProcess:
         self, backend: str, device: str, mailbox: Mailbox, on_death: Callable[[], None]
     ) -> None:
         self._on_death = on_death
-        self._connection, theirs = multiprocessing.Pipe()
+        self._connection, theirs = socket.socketpair()
+        self._answers = self._connection.makefile("rb")
         descriptors = theirs.fileno(), mailbox.descriptor
         program = [sys.executable, "-P", "-m", "confvfi.workers.child"]
         # Not multiprocessing.Process, which would run the caller's main script again.
@@ -46,7 +48,7 @@ class WorkerProcess:
         self._answer = self._loop.create_future()
         timer = self._loop.call_later(patience, self._settle, None)
         try:
-            self._connection.send(order)
+            self._connection.sendall(pickle.dumps(order))
             answer = await self._answer
         except OSError:
             answer, self._alive = None, False
@@ -67,13 +69,14 @@ class WorkerProcess:
         """Kill the process: it holds nothing worth saving."""
         self._loop.remove_reader(self._connection.fileno())
         self._process.kill()
+        self._answers.close()
         self._connection.close()
         await asyncio.to_thread(self._process.communicate)
 
     def _receive(self) -> None:
         try:
-            self._settle(self._connection.recv())
-        except (EOFError, OSError):
+            self._settle(pickle.load(self._answers))
+        except (EOFError, OSError, pickle.UnpicklingError):
             self._loop.remove_reader(self._connection.fileno())
             self._alive = False
             self._settle(None)

@@ -109,8 +109,7 @@ class Worker:
         now = time.monotonic()
         for hopeless in self.scheduler.drop_hopeless(now):
             hopeless.settle(Miss.NO_TIME)
-        # Freeing memory can wait for a quiet moment, but not for ever.
-        if len(self._anchors.unwanted) > (8 if self.scheduler.jobs else 0):
+        if self._anchors.unwanted:
             unwanted, self._anchors.unwanted = self._anchors.unwanted, []
             await process.ask(Forget(unwanted), HANG_SECONDS)
         elif job := self.scheduler.take(now):
