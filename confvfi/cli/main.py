@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from confvfi.cli.fill import fill
+from confvfi.cli.serve import serve
 from confvfi.errors import ConfvfiError
 
 app = typer.Typer(
@@ -12,6 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(serve)
+app.command()(fill)
 
 
 def main() -> None:
