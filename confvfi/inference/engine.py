@@ -1,0 +1,37 @@
+"""What each way of running a model offers to the interpolator."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from confvfi.media.picture import Picture
+
+Floats = NDArray[np.float32]
+
+
+class Fields(NamedTuple):
+    """One `Synthesis` without its batch axis, and how many luma samples a cell spans each way."""
+
+    offsets: Floats
+    weights: Floats
+    residual: Floats
+    cell: int
+
+
+class Request(NamedTuple):
+    """Three results of `Engine.encode`, and the times as `Timing` has them."""
+
+    before: Any
+    after: Any
+    earlier: Any
+    t: float
+    earlier_t: float
+
+
+class Engine(Protocol):
+    def encode(self, picture: Picture) -> Any: ...
+
+    def fields(self, request: Request) -> Fields: ...
+
+    def render(self, request: Request) -> Picture: ...

@@ -1,0 +1,106 @@
+"""A trained model, ready to make frames."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from confvfi.errors import ConfvfiError
+from confvfi.inference.devices import find_devices
+from confvfi.inference.engine import Engine, Floats, Request
+from confvfi.media.picture import Picture
+from confvfi.models.checkpoint import read_info
+from confvfi.models.registry import resolve
+
+FURTHEST_PREDICTION = 3.0
+# Models are trained with an earlier frame between these many gaps away.
+_NEAREST_EARLIER, _FURTHEST_EARLIER = -1 / 8, -4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Anchor:
+    """A real frame, with the work that depends on it alone already done."""
+
+    picture: Picture
+    encoded: Any
+
+
+Earlier = tuple[Anchor, float] | None
+
+
+class Interpolator:
+    """Times are on a scale where `before` is at 0 and `after` at 1. Not for two threads at once."""
+
+    def __init__(self, name: str, device: str, engine: Engine) -> None:
+        self.name, self.device = name, device
+        self._engine = engine
+
+    def prepare(self, picture: Picture) -> Anchor:
+        return Anchor(picture, self._engine.encode(picture))
+
+    def render(self, before: Anchor, after: Anchor, t: float, earlier: Earlier = None) -> Picture:
+        """Interpolate for t up to 1, and predict beyond it.
+
+        `earlier` is the real frame before `before` and its (negative) time. It shows acceleration.
+        """
+        request = _request(before, after, t, earlier)
+        if t == 0:
+            return before.picture
+        if t == 1 or _equal(before.picture, after.picture):
+            return after.picture
+        return self._engine.render(request)
+
+    def explain(
+        self, before: Anchor, after: Anchor, t: float, earlier: Earlier = None
+    ) -> tuple[Floats, Floats]:
+        """The motion from before to after in pixels, and the weight of `before`, at full size."""
+        offsets, weights, _, cell = self._engine.fields(_request(before, after, t, earlier))
+        by_frame = weights.reshape(2, -1, *weights.shape[1:]) + 1e-9
+        shares = (by_frame / by_frame.sum(1, keepdims=True))[:, :, None]
+        to_before, to_after = (offsets.reshape(2, -1, *offsets.shape[1:]) * shares).sum(1)
+        maps = np.dstack([*(to_after - to_before) * cell, by_frame[0].sum(0)])
+        full = cv2.resize(maps, None, fx=cell, fy=cell).astype(np.float32)
+        full = full[: before.picture.height, : before.picture.width]
+        return full[..., :2], full[..., 2]
+
+    def warm_up(self, width: int, height: int) -> None:
+        """Pay the one-off costs of 8-bit 4:2:0 pictures of this size."""
+        chroma = np.zeros(((height + 1) // 2, (width + 1) // 2), np.uint8)
+        before, after = (
+            self.prepare(Picture(np.full((height, width), level, np.uint8), chroma, chroma))
+            for level in (0, 1)
+        )
+        self.render(before, after, 0.5)
+
+
+def load_interpolator(
+    model: str = "auto", device: str = "auto", threads: int | None = None
+) -> Interpolator:
+    """`model` is `auto`, a shipped model's name or a checkpoint's path."""
+    device = find_devices(device)[0]
+    path = resolve(model, device)
+    info = read_info(path)
+    from confvfi.inference.torch_engine import TorchEngine
+
+    return Interpolator(info.name, device, TorchEngine(path, device, threads))
+
+
+def _request(before: Anchor, after: Anchor, t: float, earlier: Earlier) -> Request:
+    if not 0 <= t <= FURTHEST_PREDICTION:
+        raise ConfvfiError(f"t is {t}, but must lie between 0 and {FURTHEST_PREDICTION:g}")
+    past, when = earlier or (before, 0.0)
+    if not all(before.picture.same_format(other.picture) for other in (after, past)):
+        raise ConfvfiError("the frames differ in size, chroma subsampling or bit depth")
+    if not _FURTHEST_EARLIER <= when <= _NEAREST_EARLIER:
+        past, when = before, 0.0
+    return Request(before.encoded, after.encoded, past.encoded, t, when)
+
+
+def _equal(first: Picture, second: Picture) -> bool:
+    # A few rows settle nearly every case.
+    return all(
+        np.array_equal(a[::step], b[::step])
+        for step in (32, 1)
+        for a, b in zip(first.planes, second.planes, strict=True)
+    )

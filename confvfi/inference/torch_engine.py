@@ -1,0 +1,55 @@
+"""Any model on a CPU, through PyTorch."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from confvfi.inference.engine import Fields, Request
+from confvfi.inference.painter import Canvas, paint
+from confvfi.inference.tensors import to_fields, to_levels, to_planes
+from confvfi.media.picture import Picture
+from confvfi.models.build import load_network
+from confvfi.models.network import Encoded, Timing
+from confvfi.models.planes import render, working_image
+from confvfi.models.synthesis import Synthesis
+
+
+class _Frame(NamedTuple):
+    canvas: Canvas
+    features: Encoded
+    shrink: int
+
+
+class TorchEngine:
+    def __init__(self, path: Path, device: str, threads: int | None) -> None:
+        if threads:
+            torch.set_num_threads(threads)
+        self._network = load_network(path)
+        self._network.channels_last()
+
+    @torch.inference_mode()
+    def encode(self, picture: Picture) -> _Frame:
+        shrink = self._network.config.shrink(picture.width, picture.height)
+        features = self._network.encode(working_image(to_planes(picture), shrink))
+        return _Frame(Canvas(picture), features, shrink)
+
+    def fields(self, request: Request) -> Fields:
+        before = request.before
+        return to_fields(self._synthesis(request), before.canvas.picture.width, before.shrink)
+
+    def render(self, request: Request) -> Picture:
+        before, after = request.before.canvas, request.after.canvas
+        if self._network.config.cubic:
+            return paint(self.fields(request), before, after)
+        like = before.picture
+        planes = to_planes(like), to_planes(after.picture)
+        made = render(self._synthesis(request), *planes, request.before.shrink, cubic=False)
+        luma, chroma = (to_levels(p[0], like.peak).numpy().astype(like.y.dtype) for p in made)
+        return Picture(luma[0], chroma[0], chroma[1], like.depth)
+
+    @torch.inference_mode()
+    def _synthesis(self, request: Request) -> Synthesis:
+        timing = Timing(*(torch.full((1, 1, 1, 1), float(time)) for time in request[3:]))
+        before, after, earlier = (frame.features for frame in request[:3])
+        return self._network.decode(before, after, earlier, timing)[-1]

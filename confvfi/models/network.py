@@ -1,0 +1,79 @@
+"""What the two architectures have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from confvfi.models.config import Config
+from confvfi.models.synthesis import Synthesis
+
+Encoded = Sequence[Tensor]
+
+
+class Timing(NamedTuple):
+    """Times shaped (batch, 1, 1, 1), on a scale where the two real frames stand at 0 and 1."""
+
+    t: Tensor
+    earlier: Tensor  # negative, or zero where there is no earlier frame
+
+    @property
+    def has_earlier(self) -> Tensor:
+        return (self.earlier < 0).to(self.t.dtype)
+
+    @property
+    def blend_prior(self) -> Tensor:
+        """The logit of the weight that a cross-fade gives the frame before."""
+        t = self.t.clamp(0.03, 0.97)
+        return torch.log((1 - t) / t)
+
+    def planes(self, like: Tensor) -> Tensor:
+        nearness = self.has_earlier / (1 - self.earlier)
+        return torch.cat([2 * self.t - 1, 2 * nearness], 1).expand(-1, -1, *like.shape[-2:])
+
+
+class Network(nn.Module, ABC):
+    config: Config
+
+    @abstractmethod
+    def encode(self, image: Tensor) -> Encoded:
+        """The work that depends on one real frame alone, so a stream does it once a frame."""
+
+    @abstractmethod
+    def decode(
+        self, before: Encoded, after: Encoded, earlier: Encoded, timing: Timing
+    ) -> list[Synthesis]:
+        """Estimates of the frame at `timing.t`, coarsest first. The last is the result."""
+
+    def forward(self, images: Tensor, timing: Timing) -> list[Synthesis]:
+        """`images` holds the batches before, after and earlier, one behind the other."""
+        before, after, earlier = zip(*(part.chunk(3) for part in self.encode(images)), strict=True)
+        return self.decode(before, after, earlier, timing)
+
+    def channels_last(self) -> None:
+        """Lay kernels out as tensor cores want them. `to` cannot mix 2D and 3D layouts."""
+        layouts = {4: torch.channels_last, 5: torch.channels_last_3d}
+        for parameter in self.parameters():
+            if parameter.ndim in layouts:
+                parameter.data = parameter.data.contiguous(memory_format=layouts[parameter.ndim])
+
+
+def centred(image: Tensor) -> Tensor:
+    """YUV samples brought to about unit spread."""
+    return 4 * (image - 0.5)
+
+
+def output_layer(inputs: int, outputs: int) -> nn.ConvTranspose2d:
+    """Doubles the size. It starts at zero, so that an untrained network changes nothing."""
+    layer = nn.ConvTranspose2d(inputs, outputs, 4, stride=2, padding=1)
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def convolution(inputs: int, outputs: int, stride: int = 1, groups: int = 1) -> nn.Sequential:
+    layer = nn.Conv2d(inputs, outputs, 3, stride, padding=1, groups=groups)
+    nn.init.kaiming_normal_(layer.weight, a=0.25)
+    return nn.Sequential(layer, nn.PReLU(outputs))

@@ -1,0 +1,83 @@
+"""Models by name. Free of torch."""
+
+from pathlib import Path
+
+from confvfi.errors import ConfvfiError
+from confvfi.models.checkpoint import read_info
+from confvfi.models.config import Config, PMCRNetConfig, STDCNetConfig
+
+WEIGHTS_FOLDER = Path(__file__).with_name("weights")
+REAL_TIME_MS = 1000 / 30
+
+_PMCRNET = PMCRNetConfig(
+    encoder_widths=(16, 32, 64, 96),
+    decoder_widths=(144, 112, 80, 48),
+    groups=1,
+    trajectory=True,
+    match_octaves=2,
+    cubic=True,
+    working_pixels=640 * 480,
+)
+
+CONFIGS: dict[str, Config] = {
+    "pmcrnet-nano": PMCRNetConfig(
+        encoder_widths=(8, 16, 24, 32),
+        decoder_widths=(48, 48, 32),
+        depth=2,
+        groups=1,
+        trajectory=True,
+        match_octaves=2,
+        cubic=True,
+        working_pixels=110_000,
+    ),
+    "pmcrnet": _PMCRNET,
+    "stdcnet": STDCNetConfig(
+        embedding_width=16,
+        widths=(32, 48, 64, 96),
+        depths=(1, 1, 2, 1),
+        chunk_lengths=(4, 4, 4, 2),
+        expansion=2,
+        head_width=24,
+        kernel=2,
+        tap_spacing=0.25,
+        guide=_PMCRNET,
+        cubic=True,
+        working_pixels=_PMCRNET.working_pixels,
+    ),
+    "pmcrnet-paper": PMCRNetConfig(),
+    "stdcnet-paper": STDCNetConfig(),
+}
+
+
+def shipped() -> dict[str, Path]:
+    paths = {name: WEIGHTS_FOLDER / f"{name}.safetensors" for name in CONFIGS}
+    return {name: path for name, path in paths.items() if path.exists()}
+
+
+def ranked(device: str) -> list[str]:
+    """The shipped models that can keep up with a call on `device`, best measured quality first."""
+    scores = {}
+    for name, path in shipped().items():
+        quality = read_info(path).quality
+        if quality and (device != "cpu" or (quality.cpu_ms or float("inf")) <= REAL_TIME_MS):
+            scores[name] = quality.gain_over_blend
+    return sorted(scores, key=scores.__getitem__, reverse=True)
+
+
+def resolve(model: str, device: str = "cpu") -> Path:
+    """The checkpoint that `auto`, a name or a path stands for."""
+    if model == "auto":
+        model = ranked(device)[0]
+    if model in shipped():
+        return shipped()[model]
+    if model in CONFIGS:
+        raise ConfvfiError(
+            f"{model} has no trained weights: run `confvfi train --recipe {model}` "
+            "and pass the checkpoint's path as the model"
+        )
+    path = Path(model).expanduser()
+    if not path.is_file():
+        names = ", ".join(["auto", *shipped()])
+        raise ConfvfiError(f"no model {model!r}: give one of {names}, or a checkpoint's path")
+    read_info(path)
+    return path
