@@ -27,7 +27,6 @@ class Cost:
 
     def record(self, now: float, seconds: float) -> None:
         self._samples.append((now, seconds))
-        self._baseline = min(self._baseline, seconds)
 
     def estimate(self, now: float) -> Estimate:
         recent = [seconds for at, seconds in self._samples if now - at < MEMORY_SECONDS]

@@ -70,10 +70,16 @@ class Governor:
 
     def admit(self) -> bool:
         """Whether to make the next frame; the admitted ones are spread evenly."""
-        self._credit += self.level.share if self.level else 0.0
+        if not self.level or not self.level.share:
+            return False
+        self._credit += self.level.share
         admitted = self._credit >= 1
         self._credit -= admitted
         return admitted
+
+    def refund(self) -> None:
+        """An admitted frame was crowded out, so admit the next: colliding streams drift apart."""
+        self._credit = max(self._credit, 1 - self.level.share if self.level else 0.0)
 
     def _move(self, now: float, level: Level) -> None:
         self.level = level

@@ -101,10 +101,12 @@ class WorkerPool:
         ]
 
     def _ladder(self, device: str, model: str) -> list[str]:
-        if model == "auto":
-            return list(self._backend.ranked(device))
-        self._backend.resolve(model, device)
-        return [model]
+        if model != "auto":
+            self._backend.resolve(model, device)
+            return [model]
+        if not (ladder := list(self._backend.ranked(device))):
+            raise ConfvfiError(f"no shipped model runs in real time on {device}: name a model")
+        return ladder
 
     def _start(self, worker: Worker) -> asyncio.Future[None]:
         started: asyncio.Future[None] = asyncio.get_running_loop().create_future()

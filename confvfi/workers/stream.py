@@ -124,4 +124,6 @@ class PoolStream:
         self._pending -= 1
         if not answer.cancelled():
             result = answer.result()
+            if result is Miss.NO_TIME:
+                self._demand.governor.refund()
             self._counts[result.value if isinstance(result, Miss) else "rendered"] += 1

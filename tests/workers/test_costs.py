@@ -33,6 +33,12 @@ def test_the_estimate_ignores_a_stall_follows_a_slow_spell_and_recovers():
     assert cost.estimate(5).typical == pytest.approx(0.01)
 
 
+def test_a_still_spell_does_not_make_motion_look_free():
+    cost = Cost(0.01)
+    cost.record(0, 0.0001)
+    assert cost.estimate(5).typical == pytest.approx(0.01)
+
+
 def test_small_claims_are_met_and_large_ones_share_the_rest():
     assert fair_allowance([5.0]) == CAPACITY
     assert fair_allowance([0.1, 2.0, 9.0]) == pytest.approx((CAPACITY - 0.1) / 2)
@@ -46,6 +52,14 @@ def test_the_ladder_is_best_model_then_fewer_frames_then_none(allowance, level):
     governor = Governor()
     assert changes(governor, lambda _: allowance, 1) == [(0, level)]
     assert sum(governor.admit() for _ in range(20)) == 20 * level[1]
+
+
+def test_a_thinned_stream_that_is_crowded_out_takes_the_next_turn():
+    governor = Governor()
+    changes(governor, lambda _: 0.11, 1)
+    assert [governor.admit() for _ in range(2)] == [False, True]
+    governor.refund()
+    assert [governor.admit() for _ in range(3)] == [True, False, True]
 
 
 def test_it_steps_down_at_once_and_up_one_level_at_a_time():
