@@ -32,9 +32,10 @@ class Delay:
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self.shift = 0
+        self.last_cost = _FIRST_GUESS
         self._fastest = 0  # the shift at which the quickest recent frame would not wait at all
         self._transits, self._needs, self._costs = Recent(4), Recent(4), Recent(3)
-        self._has_filled = False
+        self._last_need: int | None = None
 
     @property
     def added(self) -> int:
@@ -46,12 +47,15 @@ class Delay:
 
     def cost(self, now: int) -> int:
         """What one new picture takes, from planning it to having it."""
-        return self._costs.quantile(0.7, now, _FIRST_GUESS)
+        self.last_cost = self._costs.quantile(0.7, now, _FIRST_GUESS)
+        return self.last_cost
 
     def note_cost(self, cost: int, now: int) -> None:
         self._costs.add(cost, now)
 
     def note_arrival(self, time: int, now: int) -> None:
+        if time == 0:
+            self.shift = now
         self._transits.add(now - time, now)
         self._fastest = self._transits.quantile(0, now, 0)
 
@@ -62,10 +66,9 @@ class Delay:
         """
         if need is not None:
             self._needs.add(need, now)
-            if not self._has_filled:  # nothing has moved smoothly yet, so a step does not show
-                self.shift, self._has_filled = need, True
-        change = self._needs.quantile(0.8, now, self._fastest) - self.shift
-        self.shift += round(min(max(change, -_FALL * elapsed), _RISE * elapsed))
-        if elapsed == 0 and not self._has_filled:
-            self.shift = self._fastest
+        target = self._needs.quantile(0.8, now, self._fastest)
+        if need is not None and self._last_need is not None:
+            target = max(target, min(need, self._last_need))  # twice in a row is no outlier
+        self._last_need = need
+        self.shift += round(min(max(target - self.shift, -_FALL * elapsed), _RISE * elapsed))
         self.shift = min(max(self.shift, self._fastest), self.ceiling)

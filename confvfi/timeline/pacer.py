@@ -32,10 +32,8 @@ class Pacer(Generic[H]):
         if not self._waiting:
             return None
         head = self._waiting[0]
-        if not isinstance(head, Fill) or self._results[head] is not None:
-            return head.due
-        reals = (slot.due for slot in self._waiting if isinstance(slot, Real))
-        return min(head.deadline, next(reals, head.deadline))
+        own = head.deadline if isinstance(head, Fill) and self._results[head] is None else head.due
+        return min([own, *(slot.due for slot in self._waiting if isinstance(slot, Real))])
 
     def release(self, now: int) -> list[tuple[Slot[H], H | None]]:
         """The slots whose time has come, each with its picture. An unfilled one is a `Hold`."""

@@ -83,7 +83,6 @@ class Timeline(Generic[H]):
             self._delay.note_arrival(self._clock.time, now)
         time = self._clock.time
         if not self._scene:
-            self._delay.follow(None, 0, now)
             self._scene.append(_Anchor(frame, time, time))
             return [Real(frame=frame, **self._take(time, now))]
         gap = time - self._scene[-1].time
@@ -110,10 +109,10 @@ class Timeline(Generic[H]):
             return None
         if self._recorded:
             return place + max(self._delay.budget, round(GRID_SLACK * self._interval))
-        return place + self._delay.ceiling
+        return place + self._delay.shift + self._grace // 2 - self._delay.last_cost
 
     def advance(self, now: int) -> list[Slot[H]]:
-        """Predict the slots that the budget lets wait no longer."""
+        """Predict the slots that can wait no longer."""
         slots: list[Slot[H]] = []
         while (deadline := self.next_deadline) is not None and deadline <= now:
             place = self._next_place()
@@ -209,6 +208,6 @@ class Timeline(Generic[H]):
         self._last = _Timing(
             index=self._last["index"] + 1,
             time=max(time, self._last["time"] + 1),
-            due=now if self._recorded else max(time, self._last["due"]),
+            due=now if self._recorded else min(time, now + self._delay.budget),
         )
         return self._last

@@ -12,12 +12,16 @@ class Reason(StrEnum):
 
     CUT = "cut"
     SIZE_CHANGE = "size_change"
+    SCREEN = "screen"
     CLOCK_JUMP = "clock_jump"
     LONG_HOLE = "long_hole"
     OVER_BUDGET = "over_budget"
     DELAY_RISING = "delay_rising"
     LATE = "late"
-    NO_WORKER = "no_worker"
+    OVERLOAD = "overload"
+    WARMING_UP = "warming_up"
+    WORKER_FAILED = "worker_failed"
+    TOO_LARGE = "too_large"
     UNWATCHED = "unwatched"
     END = "end"
 

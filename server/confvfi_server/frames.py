@@ -1,0 +1,33 @@
+"""The forms that media takes inside the relay."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import av
+
+from confvfi.media.picture import Picture
+from confvfi.timeline import TICKS_PER_MS
+
+KEY_FRAME_INTERVAL = 300 * TICKS_PER_MS  # at least, however often viewers ask
+
+
+class Codec(StrEnum):
+    VP8 = "VP8"
+    H264 = "H264"
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A whole video frame or one Opus packet, with its RTP timestamp."""
+
+    data: bytes
+    timestamp: int
+    is_key: bool = True  # can be decoded on its own
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """A picture, and a decoded frame that has its pixel format and colour tags."""
+
+    picture: Picture
+    like: av.VideoFrame

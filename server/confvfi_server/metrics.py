@@ -1,0 +1,39 @@
+"""Prometheus metrics. No label takes a stream's name, so the number of series is fixed."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from confvfi.timeline import Reason
+
+_SECONDS = (0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+
+        self.streams = self._gauge("streams", "Streams being published")
+        self.viewers = self._gauge("viewers", "Viewers of all streams")
+        self.frames_in = self._counter("frames_in", "Frames decoded from publishers")
+        self.frames_out = self._counter("frames_out", "Frames of smoothed video", "method")
+        self.unfilled = self._counter("unfilled_slots", "Slots left without a frame", "reason")
+        self.dropped = self._counter("frames_dropped", "Frames lost inside the relay", "stage")
+        self.added_delay = self._histogram("added_delay", "How long real frames were held back")
+        self.inference = self._histogram("inference", "A worker's time for one new frame")
+        self.encoding = self._histogram("encode", "Time to encode one frame")
+
+        for method in ("real", "interpolated"):
+            self.frames_out.labels(method)
+        for reason in Reason:
+            self.unfilled.labels(reason)
+        for stage in ("decode", "encode", "send"):
+            self.dropped.labels(stage)
+
+    def _gauge(self, name: str, text: str) -> Gauge:
+        return Gauge(f"confvfi_{name}", text, registry=self.registry)
+
+    def _counter(self, name: str, text: str, *labels: str) -> Counter:
+        return Counter(f"confvfi_{name}", text, labels, registry=self.registry)
+
+    def _histogram(self, name: str, text: str) -> Histogram:
+        return Histogram(f"confvfi_{name}_seconds", text, buckets=_SECONDS, registry=self.registry)

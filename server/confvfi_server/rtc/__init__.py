@@ -1,0 +1,1 @@
+"""WebRTC on aiortc: offers, connections, codecs and tracks."""

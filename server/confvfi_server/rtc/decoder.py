@@ -1,0 +1,69 @@
+"""Decodes a publisher's video."""
+
+import asyncio
+from collections.abc import Callable
+
+import av
+
+from confvfi.media.frames import to_picture
+from confvfi_server.frames import Codec, Encoded, Image
+from confvfi_server.metrics import Metrics
+from confvfi_server.rtc.backlog import Backlog
+
+MAX_BACKLOG = 64  # a retransmission can release a second of frames at once
+_MAX_PIXELS = 4096 * 2304
+
+
+class Decoder:
+    """After a frame is lost or damaged, nothing comes out until the next key frame."""
+
+    def __init__(
+        self,
+        codec: Codec,
+        metrics: Metrics,
+        deliver: Callable[[Image, int], None],
+        ask_for_key: Callable[[], None],
+        on_failure: Callable[[], None],
+    ) -> None:
+        context = av.CodecContext.create(codec.lower(), "r")
+        assert isinstance(context, av.VideoCodecContext)
+        self._context = context
+        self._context.thread_count = 1  # frame threads each add a frame of delay
+        self._context.options = {"max_pixels": str(_MAX_PIXELS)}
+        self._dropped = metrics.dropped.labels("decode")
+        self._deliver = deliver
+        self._ask_for_key = ask_for_key
+        self._overflowed = False
+        self._damaged = True
+        self._backlog = Backlog(MAX_BACKLOG, self._handle, on_failure)
+
+    def add(self, frame: Encoded) -> None:
+        self._overflowed = (self._overflowed and not frame.is_key) or not self._backlog.add(frame)
+        if self._overflowed:
+            self._drop()
+
+    def close(self) -> None:
+        self._backlog.close()
+
+    async def _handle(self, encoded: Encoded) -> None:
+        frames = None
+        if encoded.is_key or not self._damaged:
+            frames = await asyncio.to_thread(self._decode, encoded)
+        self._damaged = frames is None
+        if self._damaged:
+            self._drop()
+        for frame in frames or ():
+            self._deliver(Image(to_picture(frame), frame), frame.pts or 0)
+
+    def _decode(self, encoded: Encoded) -> list[av.VideoFrame] | None:
+        packet = av.Packet(encoded.data)
+        packet.pts = encoded.timestamp
+        try:
+            frames = self._context.decode(packet)
+        except av.FFmpegError:
+            return None
+        return None if any(frame.is_corrupt for frame in frames) else frames
+
+    def _drop(self) -> None:
+        self._dropped.inc()
+        self._ask_for_key()

@@ -1,0 +1,120 @@
+"""Encodes pictures once for all the viewers of one codec."""
+
+import asyncio
+from collections.abc import Callable
+from fractions import Fraction
+
+import av
+from av.video.frame import PictureType
+
+from confvfi.media.frames import to_frame
+from confvfi.timeline import CLOCK_RATE
+from confvfi.timeline.ticks import rtp_step
+from confvfi_server.frames import KEY_FRAME_INTERVAL, Codec, Encoded, Image
+from confvfi_server.metrics import Metrics
+from confvfi_server.rtc.backlog import Backlog
+from confvfi_server.timers import Throttle
+
+MAX_BACKLOG = 4
+_NOMINAL_FPS = 30
+_NEVER = 2**30  # key frames come only on request
+_LIBRARIES = {
+    Codec.VP8: (
+        "libvpx",
+        {
+            "deadline": "realtime",
+            "cpu-used": "-8",
+            "lag-in-frames": "0",
+            "static-thresh": "1",
+            "qmin": "4",
+            "qmax": "56",
+            "max-intra-rate": "600",
+        },
+    ),
+    Codec.H264: (
+        "libx264",
+        {
+            "preset": "superfast",
+            "tune": "zerolatency",
+            "profile": "baseline",
+            "forced-idr": "1",
+            "sc_threshold": "0",
+        },
+    ),
+}
+
+
+def bit_rate(width: int, height: int) -> int:
+    """1 Mb/s at 360p and 2.8 at 720p: enough that a second generation does not show."""
+    return round(1e6 * float((width * height / (640 * 360)) ** 0.75))
+
+
+class Encoder:
+    """When it falls behind, pictures are dropped before encoding, so the output stays decodable."""
+
+    def __init__(
+        self,
+        codec: Codec,
+        metrics: Metrics,
+        deliver: Callable[[Encoded], None],
+        on_failure: Callable[[], None],
+    ) -> None:
+        self._codec = codec
+        self._metrics = metrics
+        self._deliver = deliver
+        self._context: av.VideoCodecContext | None = None
+        self._pts = 0
+        self._last_timestamp = 0
+        self._key_wanted = False
+        self._key_requests = Throttle(self._want_key, KEY_FRAME_INTERVAL)
+        self._backlog = Backlog(MAX_BACKLOG, self._handle, on_failure)
+
+    def add(self, image: Image, timestamp: int) -> None:
+        if not self._backlog.add((image, timestamp)):
+            self._metrics.dropped.labels("encode").inc()
+
+    def request_key_frame(self) -> None:
+        self._key_requests.call()
+
+    def close(self) -> None:
+        self._key_requests.close()
+        self._backlog.close()
+
+    def _want_key(self) -> None:
+        self._key_wanted = True
+
+    async def _handle(self, work: tuple[Image, int]) -> None:
+        key, self._key_wanted = self._key_wanted, False
+        for frame in await asyncio.to_thread(self._encode, *work, key):
+            self._deliver(frame)
+
+    def _encode(self, image: Image, timestamp: int, key: bool) -> list[Encoded]:
+        with self._metrics.encoding.time():
+            frame = to_frame(image.picture, image.like)  # a copy: other encoders share the image
+            width, height = frame.width, frame.height
+            if self._codec is Codec.H264:
+                width, height = max(2, width // 2 * 2), max(2, height // 2 * 2)
+            frame = frame.reformat(width, height, "yuv420p")
+            context = self._context
+            if context is None or (context.width, context.height) != (width, height):
+                context = self._context = self._open(frame)
+            self._pts += min(max(1, rtp_step(self._last_timestamp, timestamp)), CLOCK_RATE)
+            self._last_timestamp = timestamp
+            frame.pts, frame.time_base = self._pts, Fraction(1, CLOCK_RATE)
+            frame.pict_type = PictureType.I if key else PictureType.NONE
+            packets = context.encode(frame)
+        return [Encoded(bytes(packet), timestamp, packet.is_keyframe) for packet in packets]
+
+    def _open(self, first: av.VideoFrame) -> av.VideoCodecContext:
+        library, options = _LIBRARIES[self._codec]
+        context = av.CodecContext.create(library, "w")
+        assert isinstance(context, av.VideoCodecContext)
+        context.width, context.height, context.pix_fmt = first.width, first.height, "yuv420p"
+        context.colorspace, context.color_range = first.colorspace, first.color_range
+        context.color_primaries, context.color_trc = first.color_primaries, first.color_trc
+        context.time_base, context.framerate = Fraction(1, CLOCK_RATE), Fraction(_NOMINAL_FPS)
+        context.gop_size = _NEVER
+        context.thread_count = 1
+        rate = context.bit_rate = bit_rate(first.width, first.height)
+        context.options = options | {"maxrate": str(rate), "bufsize": str(rate // 2)}
+        return context

@@ -1,0 +1,89 @@
+"""One client's WebRTC connection, from its offer to its end."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from aiortc import (
+    MediaStreamTrack,
+    RTCConfiguration,
+    RTCPeerConnection,
+    RTCRtpCodecCapability,
+    RTCRtpTransceiver,
+    RTCSessionDescription,
+)
+
+from confvfi.timeline import CLOCK_RATE
+from confvfi_server.rtc import hooks
+from confvfi_server.rtc.offer import Offer, malformed
+from confvfi_server.settings import Settings
+
+_RTX = RTCRtpCodecCapability("video/rtx", CLOCK_RATE)
+_CHECKS_PER_TIMEOUT = 8
+
+
+class Session:
+    """Ends when told to, when the client hangs up, or when it has been silent for too long."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))  # None means Google's
+        self._peer.on("connectionstatechange", self._state_changed)
+        self._on_close: list[Callable[[], object]] = []
+        self._ending = asyncio.Event()
+        self._negotiating = asyncio.Lock()
+        self._errands: set[asyncio.Task[None]] = set()
+        self.finished = asyncio.create_task(self._live())
+
+    def add_media(
+        self, source: str | MediaStreamTrack, codec: RTCRtpCodecCapability
+    ) -> RTCRtpTransceiver:
+        """Send a track, or receive a kind of media, in one codec."""
+        direction = "recvonly" if isinstance(source, str) else "sendonly"
+        transceiver = self._peer.addTransceiver(source, direction)
+        transceiver.setCodecPreferences([codec, _RTX] if transceiver.kind == "video" else [codec])
+        return transceiver
+
+    async def answer(self, offer: Offer) -> str:
+        async with self._negotiating:
+            try:
+                await self._peer.setRemoteDescription(RTCSessionDescription(offer.sdp, "offer"))
+                hooks.bind_media(self._peer, [str(ip) for ip in self._settings.media_addresses])
+                await self._peer.setLocalDescription()
+            except Exception as error:  # aiortc raises many kinds at an offer it dislikes
+                self.close()
+                raise malformed(error) from error
+            return self._peer.localDescription.sdp
+
+    def run_soon(self, errand: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(errand)
+        self._errands.add(task)
+        task.add_done_callback(self._errands.discard)
+
+    def on_close(self, callback: Callable[[], object]) -> None:
+        self._on_close.append(callback)
+
+    def close(self) -> None:
+        """Takes effect at once. The sockets are closed by the time `finished` is done."""
+        self._ending.set()
+        while self._on_close:
+            self._on_close.pop()()
+
+    def _state_changed(self) -> None:
+        if self._peer.connectionState in ("failed", "closed"):
+            self.close()
+
+    async def _live(self) -> None:
+        timeout = self._settings.peer_timeout_s
+        heard, heard_at = 0, time.monotonic()
+        while not self._ending.is_set():
+            try:
+                await asyncio.wait_for(self._ending.wait(), timeout / _CHECKS_PER_TIMEOUT)
+            except TimeoutError:
+                if (signs := hooks.signs_of_life(self._peer)) != heard:
+                    heard, heard_at = signs, time.monotonic()
+                elif time.monotonic() - heard_at >= timeout:
+                    self.close()
+        async with self._negotiating:  # or sockets being opened would be left behind
+            await self._peer.close()

@@ -1,0 +1,80 @@
+"""Each private aiortc hook, between two plain peers."""
+
+import pytest
+from aiortc import RTCRtpCodecParameters
+
+from confvfi.timeline.ticks import rtp_step
+from confvfi_server.rtc import hooks
+from confvfi_server.rtc.offer import read_offer
+from tests.server.clients import Publisher, Viewer
+from tests.workers.helpers import until
+
+
+@pytest.fixture
+async def pair(rig):
+    publisher, viewer = rig.client(Publisher, fps=30, sound=True), rig.client(Viewer)
+    await publisher.offer()
+    await viewer.peer.setRemoteDescription(publisher.peer.localDescription)
+    viewer.answer = await viewer.offer()
+    await publisher.peer.setRemoteDescription(viewer.peer.localDescription)
+    await until(lambda: viewer.frames)
+    return publisher, viewer
+
+
+async def test_bind_media_offers_exactly_the_chosen_address(pair):
+    lines = [line for line in pair[1].answer.splitlines() if line.startswith("a=candidate")]
+    assert {line.split()[4] for line in lines} == {"127.0.0.1"}
+
+
+async def test_bind_media_offers_loopback_on_a_machine_with_nothing_else(rig, monkeypatch):
+    monkeypatch.setattr(hooks, "get_host_addresses", lambda **_: [])
+    peer = rig.client(Viewer).peer
+    hooks.bind_media(peer, [])
+    await peer.setLocalDescription()
+    assert " 127.0.0.1 " in peer.localDescription.sdp
+
+
+async def test_tap_video_gives_whole_frames_and_a_step_back_stays_a_step_back(pair):
+    publisher, viewer = pair
+    assert viewer.frames[0].is_key
+    assert viewer.pictures()[0].y.shape == (96, 160)
+    publisher.shift_clock(-4000)
+    seen = len(viewer.frames)
+    await until(lambda: len(viewer.frames) >= seen + 8)
+    times = [frame.timestamp for frame in viewer.frames]
+    assert all(0 <= time < 2**32 for time in times)
+    assert min(map(rtp_step, times, times[1:])) == pytest.approx(-1000, abs=2)
+
+
+async def test_tap_audio_gives_the_packets_as_they_were_sent(pair):
+    await until(lambda: len(pair[1].sound) >= 2)
+    (first, _), (second, _) = pair[1].sound[:2]
+    assert float(first.data) < float(second.data)
+    assert rtp_step(first.timestamp, second.timestamp) == 960
+
+
+async def test_a_key_frame_request_is_sent_and_heard(pair):
+    publisher, viewer = pair
+    heard = []
+    hooks.on_key_frame_request(publisher.sender, lambda: heard.append(True))
+    await hooks.ask_for_key_frame(viewer.receiver)
+    await until(lambda: heard, seconds=10)
+
+
+async def test_signs_of_life_rise_at_both_ends(pair):
+    for client in pair:
+        start = hooks.signs_of_life(client.peer)
+        await until(lambda c=client, start=start: hooks.signs_of_life(c.peer) > start, seconds=10)
+
+
+@pytest.mark.parametrize("profile", ["42e01f", "4d0028", "640c1f", "640032"])
+def test_every_common_h264_profile_is_usable(profile):
+    parameters = {"packetization-mode": "1", "profile-level-id": profile}
+    offered = RTCRtpCodecParameters("video/H264", 90_000, payloadType=120, parameters=parameters)
+    assert [codec.payloadType for codec in hooks.usable_codecs("video", [offered])] == [120]
+
+
+async def test_an_offers_addresses_never_reach_aiortc(rig):
+    sdp = await rig.client(Publisher).offer()
+    assert "a=candidate" in sdp
+    assert "candidate" not in read_offer(sdp.encode(), "sendonly").sdp

@@ -1,0 +1,69 @@
+"""Every queue is bounded, and what is left after an overflow can be decoded."""
+
+import asyncio
+
+import av
+import pytest
+
+from confvfi.media.frames import to_picture
+from confvfi_server.frames import Codec, Encoded, Image
+from confvfi_server.metrics import Metrics
+from confvfi_server.rtc import decoder, encoder, tracks
+from tests.footage import psnr, scene, video_frame
+from tests.workers.helpers import until
+
+
+def image(time):
+    return Image(scene(time), video_frame(scene(time)))
+
+
+async def encode(codec, count):
+    frames, metrics = [], Metrics()
+    coder = encoder.Encoder(codec, metrics, frames.append, pytest.fail)
+    for index in range(count):
+        coder.add(image(index), 3000 * index)
+    await until(lambda: len(frames) == min(count, encoder.MAX_BACKLOG))
+    coder.close()
+    return frames, metrics
+
+
+@pytest.mark.parametrize("codec", Codec)
+async def test_an_encoder_that_falls_behind_drops_before_encoding(codec):
+    frames, metrics = await encode(codec, 10)
+    dropped = metrics.registry.get_sample_value("confvfi_frames_dropped_total", {"stage": "encode"})
+    assert dropped == 10 - len(frames)
+    assert [frame.is_key for frame in frames] == [True, False, False, False]
+    context = av.CodecContext.create(codec.lower(), "r")
+    context.thread_count = 1
+    for index, frame in enumerate(frames):
+        (decoded,) = context.decode(av.Packet(frame.data))
+        assert psnr(to_picture(decoded), scene(index)) > 28
+
+
+async def test_a_decoder_that_falls_behind_asks_for_a_key_frame_and_waits_for_it():
+    (key, delta), _ = await encode(Codec.VP8, 2)
+    times, requests = [], []
+    coder = decoder.Decoder(
+        Codec.VP8, Metrics(), lambda _, t: times.append(t), lambda: requests.append(1), pytest.fail
+    )
+    for frame in [key] * (decoder.MAX_BACKLOG + 1):
+        coder.add(frame)
+    await until(lambda: len(times) == decoder.MAX_BACKLOG)
+    coder.add(delta)
+    coder.add(Encoded(key.data, 77))
+    await until(lambda: times[-1] == 77)
+    coder.close()
+    assert delta.timestamp not in times
+    assert requests
+
+
+async def test_a_viewer_that_falls_behind_restarts_at_a_key_frame():
+    requests = []
+    track = tracks.PacketTrack("video", lambda: requests.append(1))
+    waiting = asyncio.create_task(track.recv())
+    await asyncio.sleep(0)
+    for index in range(tracks.MAX_QUEUED + 5):
+        track.add(Encoded(b"old", index, is_key=index == 0))
+    track.add(Encoded(b"new", 100))
+    assert bytes(await waiting) == b"new"
+    assert len(requests) == 2

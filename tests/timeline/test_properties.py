@@ -1,0 +1,99 @@
+"""What holds for any sender, network and worker."""
+
+import itertools
+import weakref
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from confvfi.timeline import Fill, Hold, Pacer, Real, Reason, Timeline
+from confvfi.timeline.pacer import MAX_WAITING
+from tests.scenarios.simulation import Frame, simulate
+
+usual = st.sampled_from([16.7, 33.3, 40, 66.7, 100, 200])
+clock_steps = usual | st.floats(0, 700) | st.floats(-1e7, 1e7)
+breaks = st.sampled_from([None] * 6 + [Reason.CUT, Reason.SIZE_CHANGE])
+rates = st.sampled_from([15, 24, 29.97, 30, 60])
+examples = settings(deadline=None, max_examples=200, derandomize=True, database=None)
+
+
+@st.composite
+def calls(draw):
+    frames, captured, arrives = [], 0, 0
+    for step, jitter, apart in draw(
+        st.lists(st.tuples(clock_steps, st.floats(-300, 300) | st.just(0), breaks), max_size=40)
+    ):
+        captured += step
+        arrives += max(0, min(abs(step), 2000) + jitter)
+        frames.append(Frame(captured, arrives, apart))
+    cost = draw(st.floats(0, 300))
+    budget = draw(st.integers(0, 400))
+    call = simulate(
+        frames,
+        fps=draw(rates),
+        budget_ms=budget,
+        predict_ms=draw(st.sampled_from([0, 200])),
+        cost=lambda ms: cost,
+        rtp_origin=draw(st.integers(0, 2**32 - 1)),
+    )
+    return frames, budget, call
+
+
+@examples
+@given(calls())
+def test_output_time_only_rises_and_no_slot_is_unaccounted_for(example):
+    slots = [slot for _, slot in example[2].released]
+    for earlier, later in itertools.pairwise(slots):
+        assert later.time > earlier.time
+        assert later.index == earlier.index + (earlier.count if isinstance(earlier, Hold) else 1)
+
+
+@examples
+@given(calls())
+def test_every_real_frame_comes_out_unaltered_in_order_and_within_the_budget(example):
+    frames, budget, call = example
+    assert [slot.frame for slot in call.slots(Real)] == frames
+    assert all(-0.01 <= wait <= budget + 0.01 for wait in call.waits())
+
+
+@examples
+@given(calls())
+def test_fills_use_consecutive_frames_of_one_scene(example):
+    frames, _, call = example
+    for fill in call.slots(Fill):
+        position = frames.index(fill.before)
+        assert fill.after is frames[position + 1]
+        assert fill.after.apart is None
+        assert 0 < fill.t <= 3
+        if fill.earlier:
+            assert fill.earlier[0] is frames[position - 1]
+            assert fill.earlier[1] < 0
+            assert fill.before.apart is None
+
+
+@examples
+@given(st.lists(clock_steps, max_size=40), rates, st.none() | st.integers(0, 200))
+def test_a_recording_gets_every_slot_of_its_grid_once(steps, fps, budget):
+    timeline = Timeline(fps, budget, recorded=True, predict_ms=200)
+    times = itertools.accumulate(round(90 * step) for step in steps)
+    slots = [slot for frame, time in enumerate(times) for slot in timeline.push(frame, time)]
+    index = 0
+    for slot in slots + timeline.finish(3000):
+        assert slot.index == index
+        assert abs(slot.time - index * 90_000 / fps) <= 2
+        assert not isinstance(slot, Fill) or 0 < slot.t <= (1 if budget is None else 3)
+        index += slot.count if isinstance(slot, Hold) else 1
+
+
+@settings(examples, max_examples=15)
+@given(st.integers(-3000, 20_000), st.integers(0, 20_000))
+def test_memory_is_bounded_even_in_a_flood_with_a_dead_worker(step, wait):
+    timeline, pacer, alive = Timeline(30, 150), Pacer(), weakref.WeakSet()
+    for index in range(700):
+        frame = Frame(0, 0)
+        alive.add(frame)
+        for slot in timeline.push(frame, index * step % 2**32, index * wait):
+            pacer.add(slot)
+        pacer.release(index * wait)
+        assert len(pacer) <= MAX_WAITING
+        assert len(alive) <= len(pacer) + 4
