@@ -80,3 +80,13 @@ def read_video(path):
 def psnr(picture, truth):
     """Luma PSNR in dB."""
     return cv2.PSNR(picture.y, truth.y, truth.peak)
+
+
+def page(scroll, width=320, height=180):
+    """Small black text on white, scrolled up by `scroll` rows."""
+    y = np.full((height, width), 235, np.uint8)
+    for line in range(40):
+        words = f"{line} the quick brown fox jumps over the lazy dog {line * 7919}"
+        cv2.putText(y, words, (4, 22 * line - scroll), cv2.FONT_HERSHEY_SIMPLEX, 0.4, 16)
+    grey = np.full((height // 2, width // 2), 128, np.uint8)
+    return Picture(y, grey, grey)

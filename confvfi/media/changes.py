@@ -17,6 +17,8 @@ _CONTRAST = 48
 _NOISE_FLOOR = 2.0
 # Hand-held footage at 5 fps stays below this mismatch, and unrelated scenes score about 0.9.
 _CUT_MISMATCH = 0.55
+# Blank pictures have no structure to compare. Their levels must differ by this many deviations.
+_NEW_COLOUR = 5
 
 
 def is_repeat(before: Plane, after: Plane, depth: int = 8) -> bool:
@@ -41,23 +43,28 @@ def change(before: MatLike, after: MatLike, depth: int = 8) -> float:
 
 
 def is_cut(before: Plane, after: Plane) -> bool:
-    """Whether no motion leads from one to the other. Brightness and contrast do not count."""
+    """Whether no motion leads from one to the other. A change of exposure does not count."""
     if before.shape != after.shape:
         return True
-    first, second = _thumbnail(before), _thumbnail(after)
+    first, first_mean, first_deviation = _thumbnail(before)
+    second, second_mean, second_deviation = _thumbnail(after)
+    if abs(first_mean - second_mean) > _NEW_COLOUR * (first_deviation + second_deviation):
+        return True
     return (
         _mismatch(first, second) > _CUT_MISMATCH
         and _mismatch(first, _aligned(second, first)) > _CUT_MISMATCH
     )
 
 
-def _thumbnail(plane: Plane) -> MatLike:
-    """Sixteen samples a pixel whatever the plane's size, at a fixed brightness and contrast."""
+def _thumbnail(plane: Plane) -> tuple[MatLike, float, float]:
+    """A thumbnail at a fixed brightness and contrast, and the mean and deviation that it had."""
     size = (4 * _THUMBNAIL_WIDTH, 4 * _THUMBNAIL_HEIGHT)
     small = _halve(_halve(cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST)))
-    mean, deviation = cv2.meanStdDev(small)
-    gain = _CONTRAST / (deviation.item() + _NOISE_FLOOR)
-    return cv2.addWeighted(small, gain, small, 0, 128 - gain * mean.item(), dtype=cv2.CV_8U)
+    mean, deviation = (value.item() for value in cv2.meanStdDev(small))
+    deviation += _NOISE_FLOOR
+    gain = _CONTRAST / deviation
+    even = cv2.addWeighted(small, gain, small, 0, 128 - gain * mean, dtype=cv2.CV_8U)
+    return even, mean, deviation
 
 
 def _mismatch(first: MatLike, second: MatLike) -> float:
@@ -67,7 +74,9 @@ def _mismatch(first: MatLike, second: MatLike) -> float:
 def _aligned(moved: MatLike, fixed: MatLike) -> MatLike:
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     estimator.setFinestScale(1)
-    flow = estimator.calc(fixed, moved, np.zeros((*fixed.shape, 2), np.float32))
+    # Started from the shift of the whole picture, since a pan may outrun the local search.
+    pan, _ = cv2.phaseCorrelate(fixed.astype(np.float32), moved.astype(np.float32))
+    flow = estimator.calc(fixed, moved, np.full((*fixed.shape, 2), pan, np.float32))
     rows, columns = np.indices(fixed.shape, np.float32)
     across, down = flow[..., 0] + columns, flow[..., 1] + rows
     return cv2.remap(moved, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -5,7 +5,7 @@ import numpy as np
 
 from confvfi.media.picture import Picture, Plane
 
-_COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
+COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 
 
 def planar_format(pixels: av.VideoFormat) -> str:
@@ -35,7 +35,7 @@ def to_frame(picture: Picture, like: av.VideoFrame) -> av.VideoFrame:
     frame = av.VideoFrame(picture.width, picture.height, planar_format(like.format))
     for target, plane in zip(_views(frame), picture.planes, strict=True):
         target[:] = plane
-    for tag in _COLOUR_TAGS:
+    for tag in COLOUR_TAGS:
         setattr(frame, tag, getattr(like, tag))
     return frame
 

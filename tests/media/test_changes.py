@@ -48,3 +48,7 @@ def test_a_single_pixel_is_a_picture_too():
     pixel = np.zeros((1, 1), np.uint8)
     assert is_repeat(pixel, pixel)
     assert not is_cut(pixel, pixel)
+
+
+def test_one_blank_card_after_another_is_a_cut():
+    assert is_cut(np.full((90, 160), 16, np.uint8), np.full((90, 160), 128, np.uint8))

@@ -1,0 +1,96 @@
+"""Everything in a file but its pictures: sound, subtitles, chapters, fonts and tags."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+
+import av
+from av.container import InputContainer, OutputContainer
+from av.stream import Stream
+
+from confvfi.recordings.formats import Container
+from confvfi.recordings.tracks import Packet, Track, open_track
+
+# These describe the bytes of the old file.
+_STALE_TAGS = ("DURATION", "BPS", "NUMBER_OF_", "_STATISTICS", "ENCODER", "VENDOR_ID")
+
+
+def copy_labels(source: Stream, target: Stream) -> None:
+    target.disposition = source.disposition
+    target.metadata.update(_lasting(source.metadata))
+
+
+class Companions:
+    """Reads the input a second time, in step with the output, so that nothing queues up.
+
+    `origin` is the time in the input that becomes zero in the output.
+    """
+
+    def __init__(
+        self,
+        source: InputContainer,
+        video_index: int,
+        output: OutputContainer,
+        container: Container,
+        origin: Fraction,
+    ) -> None:
+        self.left_out: list[str] = []
+        self._source, self._output, self._origin = source, output, origin
+        self._tracks: dict[int, Track] = {}
+        for stream in source.streams:
+            if stream.type == "attachment" and container.muxer == "matroska":
+                output.add_stream_from_template(stream)
+            elif track := open_track(stream, output, container, origin):
+                copy_labels(stream, track.stream)
+                self._tracks[stream.index] = track
+            elif stream.index != video_index and stream.type != "data":
+                self.left_out.append(f"{stream.type} track {stream.index}")
+        output.metadata.update(_lasting(source.metadata))
+        if container.has_timestamps:
+            self._copy_chapters()
+        elif source.chapters():
+            self.left_out.append("chapters")
+        self._packets = self._in_output_time() if self._tracks else iter(())
+        self._seconds = 0.0
+
+    def write_until(self, seconds: float) -> None:
+        while self._seconds <= seconds and (packet := next(self._packets, None)) is not None:
+            if packet.dts is not None:
+                self._seconds = packet.dts * float(packet.time_base)
+            for converted in self._tracks[packet.stream.index].convert(packet):
+                self._output.mux(converted)
+
+    def _in_output_time(self) -> Iterator[Packet]:
+        streams = [self._source.streams[index] for index in self._tracks]
+        shifts = {s.index: -round(self._origin / (s.time_base or 1)) for s in streams}
+        last: dict[int, int] = {}
+        with suppress(av.FFmpegError):  # the video's reader meets the same damage and reports it
+            for packet in self._source.demux(streams):
+                index = packet.stream.index
+                stamp = packet.dts if packet.pts is None else packet.pts
+                if packet.size and stamp is not None:
+                    back = last.get(index, stamp + shifts[index]) - stamp - shifts[index]
+                    if back * packet.time_base > 1:  # the clock started again, as in joined files
+                        shifts[index] += back + (packet.duration or 0)
+                    stamp += shifts[index]
+                    if index in last:  # muxers refuse a time that does not rise
+                        stamp = max(stamp, last[index] + (packet.stream.type == "audio"))
+                    packet.pts = packet.dts = last[index] = stamp
+                if packet.size:
+                    yield packet
+        for stream in streams:
+            end: Packet = av.Packet()
+            end.stream = stream
+            yield end
+
+    def _copy_chapters(self) -> None:
+        chapters = self._source.chapters()
+        for chapter in chapters:
+            shift = round(self._origin / (chapter["time_base"] or 1))
+            chapter["start"] = max(0, chapter["start"] - shift)
+            chapter["end"] = max(0, chapter["end"] - shift)
+        self._output.set_chapters(chapters)
+
+
+def _lasting(tags: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in tags.items() if not key.upper().startswith(_STALE_TAGS)}

@@ -1,0 +1,60 @@
+"""Turns real frames into one frame for each slot of a constant rate."""
+
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from functools import lru_cache
+
+import av
+
+from confvfi.inference.interpolator import Interpolator
+from confvfi.media.frames import to_frame
+from confvfi.recordings.shots import Shot
+from confvfi.recordings.summary import Summary
+from confvfi.timeline import CLOCK_RATE, Fill, Hold, Real, Reason, Slot, Timeline
+
+_PREDICT_MS = 200
+
+
+def plan(
+    shots: Iterable[Shot],
+    fps: Fraction,
+    budget_ms: float | None,
+    separation: Callable[[Shot, Shot], Reason | None],
+) -> Iterator[Slot[Shot]]:
+    """With a budget, the slots are those that a live call would get."""
+    predict_ms = 0 if budget_ms is None else _PREDICT_MS
+    timeline = Timeline[Shot](fps, budget_ms, recorded=True, predict_ms=predict_ms)
+    last, step = None, round(CLOCK_RATE / fps)
+    for shot in shots:
+        yield from timeline.push(shot, shot.time, apart=separation(last, shot) if last else None)
+        if last and shot.time > last.time:
+            step = shot.time - last.time
+        last = shot
+    if last:
+        yield from timeline.finish(last.duration or min(step, CLOCK_RATE))
+
+
+def render(
+    slots: Iterable[Slot[Shot]], model: Interpolator, summary: Summary
+) -> Iterator[av.VideoFrame]:
+    """A held frame is the same object again. Counts what it does in `summary`."""
+    anchor = lru_cache(maxsize=4)(lambda shot: model.prepare(shot.picture))
+    in_gap = filling = False
+    for slot in slots:
+        missing = not isinstance(slot, Real) and getattr(slot, "reason", None) != Reason.END
+        summary.gaps_found += missing and not in_gap
+        summary.gaps_filled += isinstance(slot, Fill) and not filling
+        in_gap, filling = missing, missing and (filling or isinstance(slot, Fill))
+        if isinstance(slot, Real):
+            summary.real += 1
+            frame = slot.frame.frame
+        elif isinstance(slot, Fill):
+            summary.predicted += slot.predicted
+            summary.interpolated += not slot.predicted
+            earlier = slot.earlier and (anchor(slot.earlier[0]), slot.earlier[1])
+            picture = model.render(anchor(slot.before), anchor(slot.after), slot.t, earlier)
+            frame = to_frame(picture, like=slot.before.frame)
+        else:
+            summary.held[slot.reason] = summary.held.get(slot.reason, 0) + slot.count
+        for _ in range(slot.count if isinstance(slot, Hold) else 1):
+            yield frame

@@ -1,0 +1,102 @@
+"""Finds where a recorder repeated a frame because the next one had not arrived.
+
+No single pair of frames shows it: an encoder changes a repeat as much as a calm scene changes
+by itself. What shows it is motion that stops dead and then goes on from further ahead.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+
+from confvfi.media.changes import change
+from confvfi.recordings.shots import Shot
+from confvfi.timeline import CLOCK_RATE
+from confvfi.timeline.planner import MAX_GAP
+
+# In 8-bit levels, as `change` measures them.
+_MOST_ENCODER_CHANGE, _LEAST_ENCODER_CHANGE = 16.0, 0.5
+# How many times larger the jump must be than any change during the freeze. Less proof is needed
+# for several repeats than for one, and less again from a sender that keeps on repeating.
+_JUMP_AFTER_ONE, _JUMP_AFTER_SEVERAL, _JUMP_BY_HABIT = 10.0, 6.0, 2.5
+_HABIT_FREEZES, _HABIT_TICKS = 3, CLOCK_RATE
+# Motion that only paused goes on with a step like its last one, not a longer one.
+_SKIPPED_AHEAD = 1.15
+_UNEVEN = 1.6
+
+
+@dataclass(frozen=True)
+class _Step:
+    """A shot, and how it differs from the one before it."""
+
+    shot: Shot
+    ticks: int
+    peak: float
+    total: float
+
+
+class FreezeFinder:
+    def __init__(self, can_fill: Callable[[Shot, Shot], bool]) -> None:
+        self.freezes = 0
+        self.repeats = 0
+        self._can_fill = can_fill
+        self._recent: deque[int] = deque(maxlen=_HABIT_FREEZES)
+
+    def without_repeats(self, shots: Iterable[Shot]) -> Iterator[Shot]:
+        """Every shot but the repeats of a freeze that can be filled. Looks ahead by `MAX_GAP`."""
+        steps = _steps(shots)
+        anchor = next(steps)
+        yield anchor.shot
+        ahead: list[_Step] = []
+        after_stillness = True
+        while (count := self._repeats_after(anchor, after_stillness, ahead, steps)) is not None:
+            if count:
+                self.freezes += 1
+                self.repeats += count
+                self._recent.append(anchor.shot.time)
+            following = ahead[count]
+            after_stillness = count > 0 or anchor.peak * _JUMP_BY_HABIT <= following.peak
+            anchor = following
+            del ahead[: count + 1]
+            yield anchor.shot
+
+    def _repeats_after(
+        self, anchor: _Step, after_stillness: bool, ahead: list[_Step], steps: Iterator[_Step]
+    ) -> int | None:
+        """How many shots after `anchor` repeat it, reading into `ahead`. None at the end."""
+        count, noise = 0, _LEAST_ENCODER_CHANGE
+        while True:
+            if count == len(ahead):
+                if (step := next(steps, None)) is None:
+                    return 0 if ahead else None
+                ahead.append(step)
+            step = ahead[count]
+            # A recorder that repeats frames keeps a steady rate, and leaves no holes.
+            steady = ahead[0].ticks / _UNEVEN < step.ticks < ahead[0].ticks * _UNEVEN
+            if not steady or step.shot.time - anchor.shot.time > MAX_GAP:
+                return 0
+            needed = noise * self._jump_needed(count, anchor.shot.time)
+            if count and step.peak >= needed:
+                was_moving = anchor.peak >= needed / 2 or anchor.ticks == 0
+                skipped = after_stillness or step.total > _SKIPPED_AHEAD * anchor.total
+                frozen = was_moving and skipped and self._can_fill(anchor.shot, step.shot)
+                return count if frozen else 0
+            count, noise = count + 1, max(noise, step.peak)
+            if noise > _MOST_ENCODER_CHANGE:
+                return 0
+
+    def _jump_needed(self, repeats: int, time: int) -> float:
+        if len(self._recent) == _HABIT_FREEZES and time - self._recent[0] <= _HABIT_TICKS:
+            return _JUMP_BY_HABIT
+        return _JUMP_AFTER_ONE if repeats == 1 else _JUMP_AFTER_SEVERAL
+
+
+def _steps(shots: Iterable[Shot]) -> Iterator[_Step]:
+    last = None
+    for shot in shots:
+        last = last or shot
+        peak = change(last.sketch, shot.sketch, shot.picture.depth)
+        total = cv2.norm(last.sketch, shot.sketch, cv2.NORM_L1)
+        yield _Step(shot, shot.time - last.time, peak, total)
+        last = shot

@@ -1,0 +1,135 @@
+"""Fills one file. Decoding, inference and encoding each have a thread."""
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+import av
+
+from confvfi.errors import ConfvfiError
+from confvfi.inference.interpolator import Interpolator, load_interpolator
+from confvfi.recordings import formats
+from confvfi.recordings.conform import Conformer, display_matrix, turning_filters
+from confvfi.recordings.filler import plan, render
+from confvfi.recordings.freezes import FreezeFinder
+from confvfi.recordings.outputs import whole_file
+from confvfi.recordings.overlap import ahead
+from confvfi.recordings.shots import Shot, separation
+from confvfi.recordings.sink import Encoding, open_sink
+from confvfi.recordings.source import Source
+from confvfi.recordings.summary import Summary
+from confvfi.timeline import CLOCK_RATE
+
+_USUAL_FPS = Fraction(30)
+
+Progress = Callable[[float, float | None], None]  # seconds written, and in all if that is known
+
+
+@dataclass(frozen=True)
+class FillOptions:
+    """As the options of `confvfi fill`."""
+
+    fps: Fraction | None = None
+    model: str = "auto"
+    device: str = "auto"
+    budget_ms: float | None = None
+    codec: str | None = None
+    crf: int | None = None
+    keep_repeats: bool = False
+    fill_text: bool = False
+    overwrite: bool = False
+
+
+def fill_file(
+    source_path: Path,
+    target: Path,
+    options: FillOptions = FillOptions(),
+    progress: Progress = lambda done, total: None,
+) -> Summary:
+    started = time.monotonic()
+    container = formats.container_for(target)
+    with closing(Source(source_path)) as source:
+        if target.exists() and target.samefile(source_path):
+            raise ConfvfiError(f"{target} is the input; give the output another name")
+        try:
+            with whole_file(target, overwrite=options.overwrite) as scratch:
+                encoding, conform = _choose_encoding(source, container, options)
+                model = load_interpolator(options.model, options.device)
+                summary = Summary(model.name, model.device, float(encoding.fps))
+                with open_sink(scratch, source, encoding) as sink:
+                    shots = _shots(source, conform, summary)
+                    with closing(_fill(shots, model, encoding.fps, options, summary)) as frames:
+                        for frame in frames:
+                            sink.write(frame)
+                            summary.output_frames += 1
+                            progress(summary.output_frames / summary.fps, source.seconds)
+        except av.FFmpegError as error:
+            reason = f"{error.strerror} (with {container.muxer})"
+            raise ConfvfiError(f"cannot write {target}: {reason}") from error
+        summary.damaged = source.damage is not None
+        summary.notes = _notes(source, encoding, sink.left_out, summary)
+    summary.seconds_taken = round(time.monotonic() - started, 2)
+    return summary
+
+
+def _choose_encoding(
+    source: Source, container: formats.Container, options: FillOptions
+) -> tuple[Encoding, Conformer]:
+    codec = formats.choose_codec(container, source.stream, options.codec)
+    settings = formats.encoder_options(codec, options.crf)
+    size = source.largest_size()
+    turns = [] if container.has_rotation else turning_filters(display_matrix(source.first))
+    conform = Conformer(size, formats.choose_pixels(codec, source.first.format, size), turns)
+    aspect = source.stream.sample_aspect_ratio
+    if aspect and "transpose" in dict(turns):
+        aspect = 1 / aspect
+    fps = options.fps or _default_fps(source.stream)
+    return Encoding(container, codec.encoder, settings, fps, conform(source.first), aspect), conform
+
+
+def _default_fps(stream: av.VideoStream) -> Fraction:
+    """Never so low that a fast video would lose frames."""
+    own = stream.average_rate
+    return own.limit_denominator(1001) if own and _USUAL_FPS + 1 < own <= 240 else _USUAL_FPS
+
+
+def _shots(source: Source, conform: Conformer, summary: Summary) -> Iterator[Shot]:
+    for frame, seconds in source.frames():
+        summary.input_frames += 1
+        duration = frame.duration * (source.stream.time_base or 0)
+        yield Shot(conform(frame), round(seconds * CLOCK_RATE), round(duration * CLOCK_RATE))
+
+
+def _fill(
+    shots: Iterator[Shot],
+    model: Interpolator,
+    fps: Fraction,
+    options: FillOptions,
+    summary: Summary,
+) -> Generator[av.VideoFrame, None, None]:
+    apart = partial(separation, fill_text=options.fill_text)
+    finder = FreezeFinder(lambda before, after: apart(before, after) is None)
+    if not options.keep_repeats:
+        shots = finder.without_repeats(shots)
+    with (
+        ahead(plan(shots, fps, options.budget_ms, apart)) as slots,
+        ahead(render(slots, model, summary)) as frames,
+    ):
+        yield from frames
+    summary.freezes, summary.repeats_replaced = finder.freezes, finder.repeats
+
+
+def _notes(source: Source, encoding: Encoding, left_out: list[str], summary: Summary) -> list[str]:
+    notes = [source.damage] if source.damage else []
+    if left_out:
+        notes.append(f"left out, as the output has no place for them: {', '.join(left_out)}")
+    if surplus := summary.input_frames - summary.repeats_replaced - summary.real:
+        notes.append(f"{surplus} frames came faster than {summary.fps:.5g} fps and were left out")
+    before, after = source.first.format.name, encoding.like.format.name
+    if before.replace("yuvj", "yuv") != after.replace("yuvj", "yuv"):
+        notes.append(f"pixels were converted from {before} to {after} to suit the codec")
+    return notes

@@ -1,0 +1,97 @@
+"""Encodes the output's video and writes it beside the input's other tracks."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import OutputContainer
+from av.video.frame import PictureType
+
+from confvfi.media.frames import COLOUR_TAGS
+from confvfi.recordings.companions import Companions, copy_labels
+from confvfi.recordings.conform import display_matrix
+from confvfi.recordings.formats import Container
+from confvfi.recordings.source import Source, open_input
+
+
+@dataclass(frozen=True)
+class Encoding:
+    container: Container
+    encoder: str
+    options: dict[str, str]
+    fps: Fraction
+    like: av.VideoFrame  # gives the size, pixel format and colour tags
+    pixel_aspect: Fraction | None
+
+
+class Sink:
+    def __init__(self, stream: av.VideoStream, companions: Companions, first_index: int) -> None:
+        self.left_out = companions.left_out
+        self._stream, self._companions, self._index = stream, companions, first_index
+        self._interval = 1 / stream.codec_context.framerate
+
+    def write(self, frame: av.VideoFrame) -> None:
+        frame.pts, frame.duration, frame.time_base = self._index, 1, self._interval
+        frame.pict_type = PictureType.NONE  # or the encoder would copy the input's frame types
+        self._index += 1
+        self._mux(frame)
+
+    def finish(self) -> None:
+        self._mux(None)
+        self._companions.write_until(math.inf)
+
+    def _mux(self, frame: av.VideoFrame | None) -> None:
+        output: Any = self._stream.container
+        for packet in self._stream.encode(frame):
+            self._companions.write_until((packet.dts or 0) * float(self._interval))
+            output.mux(packet)
+
+
+@contextmanager
+def open_sink(path: Path, source: Source, encoding: Encoding) -> Iterator[Sink]:
+    container = encoding.container
+    # Sound may begin before the first picture. The video then starts late by whole frames.
+    start = Fraction(source.container.start_time or 0, av.time_base)
+    has_sound = bool(container.audio and source.container.streams.audio)
+    lead = max(0, round((source.start - start) * encoding.fps)) if has_sound else 0
+    origin = source.start - lead / encoding.fps
+    with (
+        open_input(source.path) as again,
+        av.open(str(path), "w", container.muxer, container_options=container.options) as output,
+    ):
+        stream = _add_video(output, source, encoding)
+        companions = Companions(again, source.stream.index, output, container, origin)
+        output.start_encoding()
+        sink = Sink(stream, companions, lead if container.has_timestamps else 0)
+        for _ in range(0 if container.has_timestamps else lead):
+            sink.write(encoding.like)
+        yield sink
+        sink.finish()
+
+
+def _add_video(output: OutputContainer, source: Source, encoding: Encoding) -> av.VideoStream:
+    os.environ.setdefault("SVT_LOG", "0")  # the AV1 encoder prints its settings otherwise
+    like, container = encoding.like, encoding.container
+    stream: Any = output.add_stream(encoding.encoder, encoding.fps, encoding.options)
+    context = stream.codec_context
+    context.width, context.height, context.pix_fmt = like.width, like.height, like.format.name
+    context.time_base = stream.time_base = 1 / encoding.fps
+    context.thread_type = "AUTO"
+    for tag in COLOUR_TAGS:
+        setattr(context, tag, getattr(like, tag))
+    if encoding.pixel_aspect:
+        context.sample_aspect_ratio = encoding.pixel_aspect
+    if not container.has_timestamps:
+        context.max_b_frames = 0
+    if container.has_rotation:
+        stream.set_display_matrix(display_matrix(source.first))
+        if encoding.encoder == "libx265":
+            context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag
+    copy_labels(source.stream, stream)
+    return stream  # type: ignore[no-any-return]
