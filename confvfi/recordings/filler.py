@@ -1,6 +1,7 @@
 """Turns real frames into one frame for each slot of a constant rate."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 
@@ -24,14 +25,25 @@ def plan(
     """With a budget, the slots are those that a live call would get."""
     predict_ms = 0 if budget_ms is None else _PREDICT_MS
     timeline = Timeline[Shot](fps, budget_ms, recorded=True, predict_ms=predict_ms)
-    last, step = None, round(CLOCK_RATE / fps)
+    last, unshown, step = None, None, round(CLOCK_RATE / fps)
     for shot in shots:
-        yield from timeline.push(shot, shot.time, apart=separation(last, shot) if last else None)
+        slots = timeline.push(shot, shot.time, apart=separation(last, shot) if last else None)
+        yield from _holding(unshown, slots)
+        unshown = None if slots else shot
         if last and shot.time > last.time:
             step = shot.time - last.time
         last = shot
     if last:
-        yield from timeline.finish(last.duration or min(step, CLOCK_RATE))
+        yield from _holding(unshown, timeline.finish(last.duration or min(step, CLOCK_RATE)))
+
+
+def _holding(unshown: Shot | None, slots: list[Slot[Shot]]) -> list[Slot[Shot]]:
+    """A hold shows the newest frame, even one that came too soon to get a slot of its own."""
+    if not (unshown and slots and isinstance(hold := slots[0], Hold)):
+        return slots
+    real = Real(frame=unshown, index=hold.index, time=hold.time, due=hold.due)
+    rest = [replace(hold, index=hold.index + 1, count=hold.count - 1)] if hold.count > 1 else []
+    return [real, *rest, *slots[1:]]
 
 
 def render(

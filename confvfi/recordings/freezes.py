@@ -7,6 +7,7 @@ by itself. What shows it is motion that stops dead and then goes on from further
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import cv2
 
@@ -36,6 +37,21 @@ class _Step:
     total: float
 
 
+class _Window:
+    """The coming steps, read only as far as they are looked at."""
+
+    def __init__(self, steps: Iterator[_Step]) -> None:
+        self._steps = steps
+        self._read: list[_Step] = []
+
+    def peek(self, index: int) -> _Step | None:
+        self._read += islice(self._steps, max(0, index + 1 - len(self._read)))
+        return self._read[index] if index < len(self._read) else None
+
+    def drop(self, count: int) -> None:
+        del self._read[:count]
+
+
 class FreezeFinder:
     def __init__(self, can_fill: Callable[[Shot, Shot], bool]) -> None:
         self.freezes = 0
@@ -45,51 +61,44 @@ class FreezeFinder:
 
     def without_repeats(self, shots: Iterable[Shot]) -> Iterator[Shot]:
         """Every shot but the repeats of a freeze that can be filled. Looks ahead by `MAX_GAP`."""
-        steps = _steps(shots)
-        anchor = next(steps)
-        yield anchor.shot
-        ahead: list[_Step] = []
+        window = _Window(_steps(shots))
         after_stillness = True
-        while (count := self._repeats_after(anchor, after_stillness, ahead, steps)) is not None:
-            if count:
+        while anchor := window.peek(0):
+            yield anchor.shot
+            if count := self._count_repeats(anchor, window, after_stillness):
                 self.freezes += 1
                 self.repeats += count
                 self._recent.append(anchor.shot.time)
-            following = ahead[count]
-            after_stillness = count > 0 or anchor.peak * _JUMP_BY_HABIT <= following.peak
-            anchor = following
-            del ahead[: count + 1]
-            yield anchor.shot
+            window.drop(1 + count)
+            after_stillness = count > 0 or _is_still_beside(anchor, window.peek(0))
 
-    def _repeats_after(
-        self, anchor: _Step, after_stillness: bool, ahead: list[_Step], steps: Iterator[_Step]
-    ) -> int | None:
-        """How many shots after `anchor` repeat it, reading into `ahead`. None at the end."""
-        count, noise = 0, _LEAST_ENCODER_CHANGE
-        while True:
-            if count == len(ahead):
-                if (step := next(steps, None)) is None:
-                    return 0 if ahead else None
-                ahead.append(step)
-            step = ahead[count]
+    def _count_repeats(self, anchor: _Step, window: _Window, after_stillness: bool) -> int:
+        count, noise, first = 0, _LEAST_ENCODER_CHANGE, window.peek(1)
+        while first and noise <= _MOST_ENCODER_CHANGE and (step := window.peek(1 + count)):
             # A recorder that repeats frames keeps a steady rate, and leaves no holes.
-            steady = ahead[0].ticks / _UNEVEN < step.ticks < ahead[0].ticks * _UNEVEN
+            steady = first.ticks / _UNEVEN < step.ticks < first.ticks * _UNEVEN
             if not steady or step.shot.time - anchor.shot.time > MAX_GAP:
-                return 0
+                break
             needed = noise * self._jump_needed(count, anchor.shot.time)
             if count and step.peak >= needed:
-                was_moving = anchor.peak >= needed / 2 or anchor.ticks == 0
+                if anchor.ticks:
+                    was_moving = anchor.peak >= needed / 2
+                else:  # with no past to go by, only a second freeze tells this from a still start
+                    was_moving = _is_still_beside(window.peek(2 + count), step)
                 skipped = after_stillness or step.total > _SKIPPED_AHEAD * anchor.total
                 frozen = was_moving and skipped and self._can_fill(anchor.shot, step.shot)
                 return count if frozen else 0
             count, noise = count + 1, max(noise, step.peak)
-            if noise > _MOST_ENCODER_CHANGE:
-                return 0
+        return 0
 
     def _jump_needed(self, repeats: int, time: int) -> float:
         if len(self._recent) == _HABIT_FREEZES and time - self._recent[0] <= _HABIT_TICKS:
             return _JUMP_BY_HABIT
         return _JUMP_AFTER_ONE if repeats == 1 else _JUMP_AFTER_SEVERAL
+
+
+def _is_still_beside(step: _Step | None, jump: _Step | None) -> bool:
+    return step is not None and jump is not None and step.peak * _JUMP_BY_HABIT <= jump.peak
 
 
 def _steps(shots: Iterable[Shot]) -> Iterator[_Step]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
 
 import av
@@ -18,7 +17,7 @@ from confvfi.recordings.filler import plan, render
 from confvfi.recordings.freezes import FreezeFinder
 from confvfi.recordings.outputs import whole_file
 from confvfi.recordings.overlap import ahead
-from confvfi.recordings.shots import Shot, separation
+from confvfi.recordings.shots import Separator, Shot, spread_ties
 from confvfi.recordings.sink import Encoding, open_sink
 from confvfi.recordings.source import Source
 from confvfi.recordings.summary import Summary
@@ -111,7 +110,8 @@ def _fill(
     options: FillOptions,
     summary: Summary,
 ) -> Generator[av.VideoFrame, None, None]:
-    apart = partial(separation, fill_text=options.fill_text)
+    shots = spread_ties(shots, round(CLOCK_RATE / fps))
+    apart = Separator(fill_text=options.fill_text)
     finder = FreezeFinder(lambda before, after: apart(before, after) is None)
     if not options.keep_repeats:
         shots = finder.without_repeats(shots)

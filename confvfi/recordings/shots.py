@@ -1,5 +1,6 @@
-"""A real frame on its way through the pipeline."""
+"""Real frames on their way through the pipeline."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,10 @@ from confvfi.media.changes import is_cut, sketch
 from confvfi.media.frames import to_picture
 from confvfi.media.picture import Picture
 from confvfi.media.screens import is_text_change
-from confvfi.timeline import Reason
+from confvfi.timeline import TICKS_PER_MS, Reason
+
+_MOST_LAG = 100 * TICKS_PER_MS
+_TEXT_MEMORY = 300 * TICKS_PER_MS  # bridges the steps of a scroll in which little text shows
 
 
 @dataclass(eq=False)
@@ -28,9 +32,30 @@ class Shot:
         return sketch(self.picture.y)
 
 
-def separation(before: Shot, after: Shot, *, fill_text: bool) -> Reason | None:
-    """Why nothing may be made between two shots, if so."""
-    first, second = before.picture, after.picture
-    if not fill_text and is_text_change(first.y, second.y, first.depth):
-        return Reason.SCREEN
-    return Reason.CUT if is_cut(first.y, second.y) else None
+def spread_ties(shots: Iterable[Shot], interval: int) -> Iterator[Shot]:
+    """Browsers give several frames one timestamp. Each gets a slot, by coming a little later."""
+    stamped = placed = -_MOST_LAG
+    for shot in shots:
+        tied = 0 <= shot.time - stamped <= TICKS_PER_MS
+        behind = placed > stamped and placed >= shot.time
+        stamped = shot.time
+        if (tied or behind) and 0 < placed + interval - shot.time <= _MOST_LAG:
+            shot.time = placed + interval
+        placed = shot.time
+        yield shot
+
+
+class Separator:
+    """Says why nothing may be made between two shots, if so."""
+
+    def __init__(self, *, fill_text: bool) -> None:
+        self._fill_text = fill_text
+        self._text_time = -_TEXT_MEMORY
+
+    def __call__(self, before: Shot, after: Shot) -> Reason | None:
+        first, second = before.picture, after.picture
+        if not self._fill_text and is_text_change(first.y, second.y, first.depth):
+            self._text_time = after.time
+        if abs(after.time - self._text_time) < _TEXT_MEMORY:
+            return Reason.SCREEN
+        return Reason.CUT if is_cut(first.y, second.y) else None

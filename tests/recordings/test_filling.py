@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from confvfi.media.picture import Picture
+from confvfi.recordings.shots import Shot, spread_ties
 from tests.footage import page, psnr, read_video, scene, write_video
 
 
@@ -45,6 +46,12 @@ def test_a_fast_video_keeps_its_frames_unless_told_otherwise(fill, tmp_path):
     assert "6 frames came faster than 30 fps" in halved.notes[0]
 
 
+def test_frames_that_share_a_timestamp_are_all_kept():
+    shots = [Shot(None, 90 * ms) for ms in (0, 60, 60, 120, 120, 120, 180, 300)]
+    spread = [shot.time // 90 for shot in spread_ties(shots, 30 * 90)]
+    assert spread == [0, 60, 90, 120, 150, 180, 210, 300]
+
+
 def test_a_single_frame_is_a_video(fill, tmp_path):
     out, _ = fill(write_video(tmp_path / "a.mkv", [scene(0)]))
     assert [same(picture, scene(0)) for picture in read_video(out)] == [True]
@@ -62,6 +69,12 @@ def test_nothing_is_invented(fill, tmp_path, first, second, gap, reason):
     out, summary = fill(write_video(tmp_path / "a.mkv", [first, second], indices=[0, gap]))
     assert all(same(picture, first) for picture in read_video(out)[:gap])
     assert (summary.held, summary.gaps_found, summary.gaps_filled) == ({reason: gap - 1}, 1, 0)
+
+
+def test_a_hold_shows_the_last_frame_of_a_burst(fill, tmp_path):
+    pictures = [page(0), page(4), page(8)]
+    source = write_video(tmp_path / "a.mkv", pictures, indices=[0, 1, 300], rate=300)
+    assert same(read_video(fill(source)[0])[15], page(4))
 
 
 def test_text_is_filled_on_request(fill, tmp_path):

@@ -31,6 +31,7 @@ def test_a_freeze_that_cannot_be_filled_keeps_its_frames():
         pytest.param([0] * 30, id="still"),
         pytest.param([0.02 * n for n in range(30)], id="barely moving"),
         pytest.param([0] * 25 + [2, 4, 6], id="still, then moving"),
+        pytest.param([0, 0, 0, 2, 4, 6], id="a still start"),
         pytest.param([0, 1, 2, 3, 3, 3, 4, 5], id="a pause that skips nothing"),
         pytest.param([0, 1, 2, 2, 2], id="frozen to the end"),
     ],

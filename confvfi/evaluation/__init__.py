@@ -1,0 +1,1 @@
+"""Scores models and their peers on frames that were taken out of real footage."""

@@ -1,0 +1,60 @@
+"""One scoring task: some frames are given, and others must be restored."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from confvfi.errors import ConfvfiError
+from confvfi.evaluation.colour import Image
+from confvfi.media.picture import Picture
+
+_STRIDES = {"half": 2, "third": 3}
+PATTERNS = (*_STRIDES, "bursts")
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A missing frame and the given frames around it, by index."""
+
+    index: int
+    before: int
+    after: int
+    earlier: int | None
+
+    def time_of(self, index: int) -> float:
+        return (index - self.before) / (self.after - self.before)
+
+    @property
+    def t(self) -> float:
+        return self.time_of(self.index)
+
+
+@dataclass(frozen=True)
+class Case:
+    group: str  # a drop pattern, or a data set
+    name: str
+    pictures: Sequence[Picture]
+    kept: Sequence[int]
+    to_rgb: Callable[[Picture], Image]
+    in_rgb: bool = False  # images are scored in RGB, as papers do, and videos on luma
+    first_scored: int = 0
+
+    def gaps(self) -> Iterator[Gap]:
+        earlier = None
+        for before, after in pairwise(self.kept):
+            for index in range(max(before + 1, self.first_scored), after):
+                yield Gap(index, before, after, earlier)
+            earlier = before
+
+
+def kept_indices(pattern: str, count: int) -> list[int]:
+    """Every second frame, every third, or runs of 2-5 with 1-4 lost between them."""
+    if pattern in _STRIDES:
+        return list(range(0, count, _STRIDES[pattern]))
+    if pattern not in PATTERNS:
+        raise ConfvfiError(f"no drop pattern {pattern!r}: use {', '.join(PATTERNS)}")
+    lengths, arrived = random.Random(0), list[bool]()
+    while len(arrived) < count:
+        arrived += [True] * lengths.randint(2, 5) + [False] * lengths.randint(1, 4)
+    return [index for index in range(count) if arrived[index]]

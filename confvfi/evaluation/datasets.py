@@ -1,0 +1,121 @@
+"""Finds the cases in videos and in the Vimeo90K, UCF101 and Middlebury layouts."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from confvfi.errors import ConfvfiError
+from confvfi.evaluation.cases import Case, kept_indices
+from confvfi.evaluation.colour import Image, from_rgb, to_rgb
+from confvfi.media.frames import planar_format, to_frame, to_picture
+from confvfi.media.picture import Picture
+from confvfi.recordings.conform import Conformer, display_matrix, turning_filters
+from confvfi.recordings.formats import CONTAINERS
+from confvfi.recordings.source import Source
+
+MIDDLEBURY, VIMEO, UCF = "Middlebury-Other", "Vimeo90K", "UCF101"
+_VIDEO_SUFFIXES = {*CONTAINERS, ".mpg", ".mpeg", ".ts", ".flv"}
+_SMALLEST_SIDE = 32
+
+
+@dataclass(frozen=True)
+class Video:
+    path: Path
+    patterns: Sequence[str]
+    frames: int
+
+    def cases(self) -> Iterator[Case]:
+        with closing(Source(self.path)) as source:
+            first = source.first
+            turns = turning_filters(display_matrix(first))
+            conform = Conformer((first.width, first.height), planar_format(first.format), turns)
+            frames = [conform(frame) for frame, _ in islice(source.frames(), self.frames)]
+        pictures = [to_picture(frame) for frame in frames]
+        _check_sizes(pictures, self.path)
+
+        def shown(picture: Picture) -> Image:
+            return np.asarray(to_frame(picture, frames[0]).to_ndarray(format="rgb24"), np.uint8)
+
+        for pattern in self.patterns:
+            kept = kept_indices(pattern, len(pictures))
+            case = Case(pattern, self.path.name, pictures, kept, shown)
+            if not any(case.gaps()):
+                raise ConfvfiError(f"{self.path}: {len(frames)} frames are too few for {pattern}")
+            yield case
+
+
+@dataclass(frozen=True)
+class Images:
+    """Every second image is given, and the last but one is scored."""
+
+    dataset: str
+    name: str
+    paths: Sequence[Path]
+
+    def cases(self) -> Iterator[Case]:
+        pictures = [from_rgb(_read_image(path)) for path in self.paths]
+        _check_sizes(pictures, self.paths[0].parent)
+        count = len(pictures)
+        yield Case(self.dataset, self.name, pictures, range(0, count, 2), to_rgb, True, count - 2)
+
+
+def find_samples(path: Path, patterns: Sequence[str], frames: int) -> Sequence[Video | Images]:
+    """Reads no picture yet."""
+    if not path.exists():
+        raise ConfvfiError(f"{path} does not exist")
+    if not path.is_dir():
+        return [Video(path, patterns, frames)]
+    if images := _middlebury(path) or _vimeo(path) or _ucf(path):
+        return images
+    files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in _VIDEO_SUFFIXES)
+    if not files:
+        raise ConfvfiError(f"{path} holds no videos, and no Vimeo90K, UCF101 or Middlebury layout")
+    return [Video(file, patterns, frames) for file in files]
+
+
+def _middlebury(root: Path) -> list[Images]:
+    samples = []
+    for truth in sorted(root.glob("other-gt-interp/*/frame10i11.png")):
+        given = root / "other-data" / truth.parent.name
+        paths = [given / "frame10.png", truth, given / "frame11.png"]
+        samples.append(Images(MIDDLEBURY, given.name, paths))
+    return samples
+
+
+def _vimeo(root: Path) -> list[Images]:
+    lists = [("tri_testlist.txt", VIMEO, 3), ("sep_testlist.txt", f"{VIMEO} septuplets", 5)]
+    return [
+        Images(dataset, name, [root / "sequences" / name / f"im{n + 1}.png" for n in range(count)])
+        for file, dataset, count in lists
+        if (root / file).is_file()
+        for name in (root / file).read_text("utf-8-sig", "replace").split()
+    ]
+
+
+def _ucf(root: Path) -> list[Images]:
+    names = ("frame_00.png", "frame_01_gt.png", "frame_02.png")
+    folders = sorted(truth.parent for truth in root.glob(f"*/{names[1]}"))
+    return [Images(UCF, folder.name, [folder / name for name in names]) for folder in folders]
+
+
+def _read_image(path: Path) -> Image:
+    try:
+        content = np.fromfile(path, np.uint8)
+    except OSError as error:
+        raise ConfvfiError(f"cannot read {path}: {error.strerror}") from error
+    image = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
+    if image is None:
+        raise ConfvfiError(f"cannot read {path}: it is not an image")
+    return np.asarray(image[..., ::-1], np.uint8)
+
+
+def _check_sizes(pictures: Sequence[Picture], origin: Path) -> None:
+    if not all(picture.same_format(pictures[0]) for picture in pictures):
+        raise ConfvfiError(f"the images of {origin} differ in size")
+    if min(pictures[0].y.shape) < _SMALLEST_SIDE:
+        raise ConfvfiError(f"{origin} is too small to score: under {_SMALLEST_SIDE} pixels a side")
