@@ -8,6 +8,7 @@ import av
 from confvfi.media.picture import Picture
 from confvfi.timeline import TICKS_PER_MS
 
+OPUS_CLOCK_RATE = 48_000
 KEY_FRAME_INTERVAL = 300 * TICKS_PER_MS  # at least, however often viewers ask
 
 

@@ -52,7 +52,9 @@ async def test_sound_is_forwarded_whole_and_waits_as_long_as_the_picture(warm):
     smooth, original = await warm.watch(), await warm.watch("a?variant=original")
     await until(lambda: len(smooth.sound) >= 75)
     packets, waits = zip(*smooth.sound[-40:], strict=True)
-    assert {rtp_step(a.timestamp, b.timestamp) for a, b in itertools.pairwise(packets)} == {960}
+    sent = [packet.data for packet, _ in original.sound]
+    assert [packet.data for packet in packets] == sent[sent.index(packets[0].data) :][:40]
+    assert min(rtp_step(a.timestamp, b.timestamp) for a, b in itertools.pairwise(packets)) == 960
     extra = statistics.median(waits) - statistics.median(wait for _, wait in original.sound)
     assert 0.06 < extra < 0.2  # the picture waits 67 ms and the model's time
 

@@ -1,8 +1,9 @@
-// WHIP and WHEP: one POST to connect, one DELETE to hang up.
+// A WHIP or WHEP connection.
+
+const PATIENCE_MS = 8000;
 
 export class Session {
   peer = new RTCPeerConnection({ bundlePolicy: "max-bundle" });
-  #location = null;
 
   // The relay learns our address from our first packet, so there are no candidates to wait for.
   async connect(url) {
@@ -16,8 +17,18 @@ export class Session {
     });
     const sdp = await response.text();
     if (!response.ok) throw new Error(sdp);
-    this.#location = response.headers.get("Location");
     await this.peer.setRemoteDescription({ type: "answer", sdp });
+    await this.#connected();
+  }
+
+  #connected() {
+    const problem = "The browser cannot open a media connection. It needs a network to be up.";
+    return new Promise((resolve, reject) => {
+      setTimeout(() => reject(new Error(problem)), PATIENCE_MS);
+      this.peer.addEventListener("connectionstatechange", () => {
+        if (this.peer.connectionState === "connected") resolve();
+      });
+    });
   }
 
   onLost(callback) {
@@ -30,9 +41,8 @@ export class Session {
     receiver.transport.addEventListener("statechange", check);
   }
 
+  // Closing the connection tells the relay, so no DELETE is needed.
   close() {
-    if (this.#location) fetch(this.#location, { method: "DELETE", keepalive: true }).catch(() => {});
-    this.#location = null;
     this.peer.close();
   }
 }

@@ -9,10 +9,10 @@ import av
 from aiortc import MediaStreamTrack
 
 from confvfi.timeline import CLOCK_RATE
-from confvfi_server.frames import Encoded
+from confvfi_server.frames import OPUS_CLOCK_RATE, Encoded
 
 MAX_QUEUED = 64
-_TIME_BASES = {"video": Fraction(1, CLOCK_RATE), "audio": Fraction(1, 48_000)}
+_TIME_BASES = {"video": Fraction(1, CLOCK_RATE), "audio": Fraction(1, OPUS_CLOCK_RATE)}
 
 
 class PacketTrack(MediaStreamTrack):
