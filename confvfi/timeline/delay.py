@@ -32,9 +32,11 @@ class Delay:
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self.shift = 0
-        self.last_cost = _FIRST_GUESS
+        # What a new picture takes. The first of a gap includes work that the others reuse.
+        self.first_cost = self.further_cost = _FIRST_GUESS
         self._fastest = 0  # the shift at which the quickest recent frame would not wait at all
-        self._transits, self._needs, self._costs = Recent(4), Recent(4), Recent(3)
+        self._transits, self._needs = Recent(4), Recent(4)
+        self._first_costs, self._further_costs = Recent(3), Recent(3)
         self._last_need: int | None = None
 
     @property
@@ -45,19 +47,16 @@ class Delay:
     def ceiling(self) -> int:
         return self._fastest + self.budget
 
-    def cost(self, now: int) -> int:
-        """What one new picture takes, from planning it to having it."""
-        self.last_cost = self._costs.quantile(0.7, now, _FIRST_GUESS)
-        return self.last_cost
-
-    def note_cost(self, cost: int, now: int) -> None:
-        self._costs.add(cost, now)
+    def note_cost(self, cost: int, now: int, *, first: bool) -> None:
+        (self._first_costs if first else self._further_costs).add(cost, now)
 
     def note_arrival(self, time: int, now: int) -> None:
         if time == 0:
             self.shift = now
         self._transits.add(now - time, now)
         self._fastest = self._transits.quantile(0, now, 0)
+        self.first_cost = self._first_costs.quantile(0.7, now, _FIRST_GUESS)
+        self.further_cost = self._further_costs.quantile(0.7, now, self.first_cost)
 
     def follow(self, need: int | None, elapsed: int, now: int) -> None:
         """Move towards recent needs, quickly up and slowly down.

@@ -64,9 +64,9 @@ class Timeline(Generic[H]):
     def input_fps(self) -> float:
         return CLOCK_RATE / self._clock.cadence
 
-    def note_cost(self, ticks: int, now: int) -> None:
-        """Tell a live timeline how long one new picture took."""
-        self._delay.note_cost(ticks, now)
+    def note_cost(self, ticks: int, now: int, *, first: bool = True) -> None:
+        """Tell a live timeline how long a new picture took, and whether it was its gap's first."""
+        self._delay.note_cost(ticks, now, first=first)
 
     def push(
         self, frame: H, timestamp: int, now: int = 0, *, apart: Reason | None = None
@@ -109,7 +109,7 @@ class Timeline(Generic[H]):
             return None
         if self._recorded:
             return place + max(self._delay.budget, round(GRID_SLACK * self._interval))
-        return place + self._delay.shift + self._grace // 2 - self._delay.last_cost
+        return place + self._delay.shift + self._grace // 2 - self._delay.first_cost
 
     def advance(self, now: int) -> list[Slot[H]]:
         """Predict the slots that can wait no longer."""
@@ -164,11 +164,11 @@ class Timeline(Generic[H]):
 
     def _live_needs(self, places: list[int], now: int) -> list[int]:
         """The shift that each slot needs, when those within the budget are made one by one."""
-        cost, start, needs = self._delay.cost(now), now, []
+        cost, start, needs = self._delay.first_cost, now, []
         for place in places:
             needs.append(start + cost - place)
             if needs[-1] <= self._delay.ceiling:
-                start += cost
+                start, cost = start + cost, self._delay.further_cost
         return needs
 
     def _next_place(self) -> int:

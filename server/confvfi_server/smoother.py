@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
-from confvfi.media.changes import is_cut
 from confvfi.media.picture import Picture
+from confvfi.recordings.shots import Separator, Shot
 from confvfi.timeline import CLOCK_RATE, Fill, Hold, Pacer, Real, Reason, Timeline
 from confvfi.workers.reports import Miss
 from confvfi.workers.stream import PoolStream
@@ -38,7 +38,9 @@ class Smoother:
         self._show = show
         self._pacer: Pacer[Image] = Pacer()
         self._alarm = Alarm(self._release)
-        self._previous: Picture | None = None
+        self._separator = Separator(fill_text=False)
+        self._previous: Shot | None = None
+        self._answered = 0
         self._closed = False
 
     @property
@@ -48,16 +50,14 @@ class Smoother:
     def add(self, image: Image, timestamp: int, *, watched: bool) -> None:
         arrived = now()
         self._worker.add(image.picture)
-        apart = self._why_apart(image.picture) if watched else Reason.UNWATCHED
-        self._previous = image.picture
+        shot = Shot(image.like, arrived)
+        apart = self._why_apart(shot) if watched else Reason.UNWATCHED
+        self._previous = shot
         slots = self._timeline.push(image, timestamp, arrived, apart=apart)
         for slot in slots:
             self._pacer.add(slot)
         for rank, fill in enumerate(slot for slot in slots if isinstance(slot, Fill)):
-            # Later pictures queue behind the first, so only its time is the cost of one.
-            self._render(fill).add_done_callback(
-                partial(self._rendered, fill, None if rank else arrived)
-            )
+            self._render(fill).add_done_callback(partial(self._rendered, fill, arrived, rank == 0))
         self._release()
 
     def close(self) -> None:
@@ -65,12 +65,12 @@ class Smoother:
         self._alarm.set(None)
         self._worker.close()
 
-    def _why_apart(self, picture: Picture) -> Reason | None:
+    def _why_apart(self, shot: Shot) -> Reason | None:
         if self._previous is None:
             return None
-        if not picture.same_format(self._previous):
+        if not shot.picture.same_format(self._previous.picture):
             return Reason.SIZE_CHANGE
-        return Reason.CUT if is_cut(self._previous.y, picture.y) else None
+        return self._separator(self._previous, shot)
 
     def _render(self, fill: Fill[Image]) -> asyncio.Future[Picture | Miss]:
         return self._worker.render(
@@ -82,7 +82,7 @@ class Smoother:
         )
 
     def _rendered(
-        self, fill: Fill[Image], asked: int | None, future: asyncio.Future[Picture | Miss]
+        self, fill: Fill[Image], asked: int, first: bool, future: asyncio.Future[Picture | Miss]
     ) -> None:
         if self._closed:
             return
@@ -91,16 +91,17 @@ class Smoother:
             self._pacer.deliver(fill, _REASONS.get(result, Reason.WORKER_FAILED))
         else:
             self._pacer.deliver(fill, Image(result, fill.before.like))
-        if asked is not None:
-            self._note_cost(result, now() - asked)
+        self._note_cost(result, asked, first)
         self._release()
 
-    def _note_cost(self, result: Picture | Miss, elapsed: int) -> None:
+    def _note_cost(self, result: Picture | Miss, asked: int, first: bool) -> None:
+        cost = now() - (asked if first else max(asked, self._answered))
         if isinstance(result, Picture):
-            self._timeline.note_cost(elapsed, now())
-        elif _REASONS.get(result) is Reason.LATE:
+            self._timeline.note_cost(cost, now(), first=first)
+        elif _REASONS.get(result) is Reason.LATE:  # it would have taken longer still
             expected = round(self._worker.compute_time * CLOCK_RATE)
-            self._timeline.note_cost(max(elapsed, expected), now())
+            self._timeline.note_cost(max(cost, expected), now(), first=first)
+        self._answered = now()
 
     def _release(self) -> None:
         for slot, image in self._pacer.release(now()):

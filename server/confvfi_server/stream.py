@@ -14,6 +14,8 @@ from confvfi_server.settings import Settings
 from confvfi_server.smoother import Smoother
 from confvfi_server.timers import Throttle
 
+_MODEL_SHARE = 0.6  # of an output interval
+
 
 class Variant(StrEnum):
     SMOOTH = "smooth"
@@ -40,6 +42,8 @@ class Stream:
         self._smooth = Channel(metrics, self._key_requests.call, disconnect)
         self._original = Channel(metrics, self._key_requests.call, disconnect, forwarded=codec)
         self.channels = {Variant.SMOOTH: self._smooth, Variant.ORIGINAL: self._original}
+        # A better model is not worth much more delay than the gap itself demands.
+        worker.max_compute = min(settings.budget_ms / 1000, _MODEL_SHARE / settings.fps)
         timeline: Timeline[Image] = Timeline(settings.fps, settings.budget_ms)
         self._smoother = Smoother(timeline, worker, metrics, self._smooth.show)
         self._sound = DelayLine(self._smooth.play)
