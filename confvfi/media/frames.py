@@ -16,6 +16,8 @@ def planar_format(pixels: av.VideoFormat) -> str:
     chroma = "444"
     if pixels.chroma_width(16) < 16:
         chroma = "420" if pixels.chroma_height(16) < 16 else "422"
+    elif name.startswith("gray"):
+        chroma = "420"
     bits = max(component.bits for component in components)
     depth = next((depth for depth in (8, 10, 12) if bits <= depth), 16)
     return f"yuv{chroma}p" if depth == 8 else f"yuv{chroma}p{depth}le"

@@ -13,6 +13,7 @@ from confvfi.recordings.tracks import Packet, Track, open_track
 
 # These describe the bytes of the old file.
 _STALE_TAGS = ("DURATION", "BPS", "NUMBER_OF_", "_STATISTICS", "ENCODER", "VENDOR_ID")
+_PRE_ROLL_SECONDS = 0.03  # a sound decoder needs the packet before the first one heard
 
 
 def copy_labels(source: Stream, target: Stream) -> None:
@@ -62,21 +63,10 @@ class Companions:
 
     def _in_output_time(self) -> Iterator[Packet]:
         streams = [self._source.streams[index] for index in self._tracks]
-        shifts = {s.index: -round(self._origin / (s.time_base or 1)) for s in streams}
-        last: dict[int, int] = {}
+        clocks = {stream.index: _Clock(stream, self._origin) for stream in streams}
         with suppress(av.FFmpegError):  # the video's reader meets the same damage and reports it
             for packet in self._source.demux(streams):
-                index = packet.stream.index
-                stamp = packet.dts if packet.pts is None else packet.pts
-                if packet.size and stamp is not None:
-                    back = last.get(index, stamp + shifts[index]) - stamp - shifts[index]
-                    if back * packet.time_base > 1:  # the clock started again, as in joined files
-                        shifts[index] += back + (packet.duration or 0)
-                    stamp += shifts[index]
-                    if index in last:  # muxers refuse a time that does not rise
-                        stamp = max(stamp, last[index] + (packet.stream.type == "audio"))
-                    packet.pts = packet.dts = last[index] = stamp
-                if packet.size:
+                if packet.size and clocks[packet.stream.index].retime(packet):
                     yield packet
         for stream in streams:
             end: Packet = av.Packet()
@@ -90,6 +80,33 @@ class Companions:
             chapter["start"] = max(0, chapter["start"] - shift)
             chapter["end"] = max(0, chapter["end"] - shift)
         self._output.set_chapters(chapters)
+
+
+class _Clock:
+    """Moves one track's packets into output time."""
+
+    def __init__(self, stream: Stream, origin: Fraction) -> None:
+        self._tick = stream.time_base or Fraction(1)
+        self._shift = -round(origin / self._tick)
+        self._least_step = int(stream.type == "audio")  # muxers refuse sound that stands still
+        self._last: int | None = None
+
+    def retime(self, packet: Packet) -> bool:
+        """False for a packet from before the start, which a trimmed MP4 holds but hides."""
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is None:
+            return True
+        stamp, duration = stamp + self._shift, packet.duration or 0
+        if self._last is None:
+            if (stamp + duration) * self._tick < -_PRE_ROLL_SECONDS:
+                return False
+        elif (self._last - stamp) * self._tick > 1:  # the clock started again, as in joined files
+            self._shift += self._last + duration - stamp
+            stamp = self._last + duration
+        else:
+            stamp = max(stamp, self._last + self._least_step)
+        packet.pts = packet.dts = self._last = stamp
+        return True
 
 
 def _lasting(tags: dict[str, str]) -> dict[str, str]:

@@ -98,14 +98,18 @@ def container_for(path: Path) -> Container:
 
 
 def choose_codec(container: Container, source: av.VideoStream, wanted: str | None) -> Codec:
-    """The codec asked for, else the source's own where it fits, else the container's usual one."""
+    """The codec asked for, else one like the source's, else the container's usual one."""
     if wanted is not None:
         if wanted not in container.video:
             choices = ", ".join(container.video)
             raise ConfvfiError(f"{container.muxer} cannot hold --codec {wanted}; use {choices}")
         return CODECS[wanted]
     own = source.codec.canonical_name
-    preferred = [own] if source.codec.lossy else [own, "ffv1"]
+    same_container = container.muxer in source.container.format.name.split(",")
+    # Whoever turns a WebM into an MP4 wants H.264. HEVC stays, as it is how players take HDR.
+    preferred = [own] if same_container or own == "hevc" else []
+    if not source.codec.lossy:
+        preferred.append("ffv1")
     names = [name for name in preferred if name in container.video] + list(container.video)
     codecs = [CODECS[name] for name in names]
     bits = _bits(source.format)

@@ -55,6 +55,21 @@ def test_sound_is_copied_where_it_may_be(fill, ffmpeg):
     assert sound_packets(fill(source, "out.mkv")[0]) == sound_packets(source)
 
 
+def test_sound_that_was_trimmed_away_stays_away(fill, ffmpeg):
+    ffmpeg(f"-i choppy.mkv {BEEP} whole.mp4")
+    out, _ = fill(ffmpeg("-ss 0.6 -i whole.mp4 -c copy a.mp4"), "out.mkv")
+    with av.open(str(out)) as container:
+        assert container.duration / av.time_base == pytest.approx(0.4, abs=0.08)
+
+
+def test_joined_files_play_one_after_the_other(fill, ffmpeg):
+    part = ffmpeg(f"-stream_loop 1 -i choppy.mkv {BEEP} -af apad -t 2 a.ts")
+    part.write_bytes(part.read_bytes() * 2)
+    with av.open(str(fill(part, "out.mp4")[0])) as container:
+        lengths = [float(stream.duration * stream.time_base) for stream in container.streams]
+    assert lengths == pytest.approx([4, 4], abs=0.1)
+
+
 def test_surround_sound_is_converted(fill, ffmpeg):
     out, _ = fill(ffmpeg(f"-i choppy.mkv {BEEP} -ac 6 -ar 44100 -c:a ac3 a.mkv"), "out.webm")
     with av.open(str(out)) as container:
