@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from confvfi.cli.eval import evaluate
 from confvfi.cli.fill import fill
 from confvfi.cli.serve import serve
 from confvfi.errors import ConfvfiError
@@ -16,6 +17,7 @@ app = typer.Typer(
 )
 app.command()(serve)
 app.command()(fill)
+app.command("eval")(evaluate)
 
 
 def main() -> None:
