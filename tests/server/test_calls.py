@@ -1,9 +1,11 @@
 """Whole calls between aiortc clients, over real sockets."""
 
 import asyncio
+import gc
 import itertools
 import statistics
 import threading
+import weakref
 
 import pytest
 
@@ -117,6 +119,7 @@ async def test_delete_ends_the_viewers_frees_the_name_and_leaves_nothing(rig):
     publisher = await rig.publish(sound=True)
     leaver, stayer = await rig.watch(), await rig.watch("a?variant=original")
     await until(lambda: leaver.frames and stayer.frames)
+    parts = weakref.WeakSet([*rig.relay._streams.values(), *rig.relay._sessions.values()])
     assert (await rig.http.delete(leaver.location)).status_code == 200
     assert rig.metric("viewers") == 1
     assert (await rig.http.delete(publisher.location)).status_code == 200
@@ -125,6 +128,7 @@ async def test_delete_ends_the_viewers_frees_the_name_and_leaves_nothing(rig):
     assert stayer.peer.connectionState == "closed"
     assert not [thread for thread in threading.enumerate() if "decoder" in thread.name]
     assert rig.metric("streams") == rig.metric("viewers") == 0
+    await until(lambda: gc.collect() is not None and not parts, seconds=10)
     await rig.publish()
 
 
