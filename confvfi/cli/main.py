@@ -7,6 +7,7 @@ import typer
 from confvfi.cli.eval import evaluate
 from confvfi.cli.fill import fill
 from confvfi.cli.serve import serve
+from confvfi.cli.train import train
 from confvfi.errors import ConfvfiError
 
 app = typer.Typer(
@@ -17,6 +18,7 @@ app = typer.Typer(
 )
 app.command()(serve)
 app.command()(fill)
+app.command()(train)
 app.command("eval")(evaluate)
 
 

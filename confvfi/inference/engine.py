@@ -16,6 +16,7 @@ class Fields(NamedTuple):
     offsets: Floats
     weights: Floats
     residual: Floats
+    softness: Floats
     cell: int
 
 

@@ -1,6 +1,7 @@
 """A trained model, ready to make frames."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -11,6 +12,7 @@ from confvfi.inference.devices import find_devices
 from confvfi.inference.engine import Engine, Floats, Request
 from confvfi.media.picture import Picture
 from confvfi.models.checkpoint import read_info
+from confvfi.models.config import Config, PMCRNetConfig
 from confvfi.models.registry import resolve
 
 FURTHEST_PREDICTION = 3.0
@@ -55,7 +57,7 @@ class Interpolator:
         self, before: Anchor, after: Anchor, t: float, earlier: Earlier = None
     ) -> tuple[Floats, Floats]:
         """The motion from before to after in pixels, and the weight of `before`, at full size."""
-        offsets, weights, _, cell = self._engine.fields(_request(before, after, t, earlier))
+        offsets, weights, _, _, cell = self._engine.fields(_request(before, after, t, earlier))
         by_frame = weights.reshape(2, -1, *weights.shape[1:]) + 1e-9
         shares = (by_frame / by_frame.sum(1, keepdims=True))[:, :, None]
         to_before, to_after = (offsets.reshape(2, -1, *offsets.shape[1:]) * shares).sum(1)
@@ -81,9 +83,22 @@ def load_interpolator(
     device = find_devices(device)[0]
     path = resolve(model, device)
     info = read_info(path)
-    from confvfi.inference.torch_engine import TorchEngine
+    return Interpolator(info.name, device, _load_engine(path, info.config, device, threads))
 
-    return Interpolator(info.name, device, TorchEngine(path, device, threads))
+
+def _load_engine(path: Path, config: Config, device: str, threads: int | None) -> Engine:
+    # Each engine brings a runtime that takes a second to import, so only one is.
+    if device != "cpu":
+        from confvfi.inference.cuda_engine import CudaEngine
+
+        return CudaEngine(path, device)
+    if isinstance(config, PMCRNetConfig) and config.trajectory and config.cubic:
+        from confvfi.inference.cpu.compiled_engine import CompiledEngine
+
+        return CompiledEngine(path, config, threads)
+    from confvfi.inference.cpu.torch_engine import TorchEngine
+
+    return TorchEngine(path, threads)
 
 
 def _request(before: Anchor, after: Anchor, t: float, earlier: Earlier) -> Request:

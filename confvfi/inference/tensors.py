@@ -1,4 +1,4 @@
-"""Pictures as tensors, and the two halves of a network's work on them."""
+"""Pictures as tensors, and a network's results as arrays."""
 
 import numpy as np
 import torch
@@ -6,6 +6,7 @@ from torch import Tensor
 
 from confvfi.inference.engine import Fields
 from confvfi.media.picture import Picture
+from confvfi.models.config import Geometry
 from confvfi.models.planes import Planes, cell_size
 from confvfi.models.synthesis import Synthesis
 
@@ -22,9 +23,10 @@ def to_levels(samples: Tensor, peak: int) -> Tensor:
     return (samples * peak).round().clamp(0, peak)
 
 
-def to_fields(synthesis: Synthesis, width: int, shrink: int) -> Fields:
-    offsets, weights, residual = (
-        field[0].float().contiguous().cpu().numpy()
-        for field in (synthesis.offsets, synthesis.weights, synthesis.residual)
+def to_fields(synthesis: Synthesis, geometry: Geometry) -> Fields:
+    offsets, weights, residual, softness, _ = synthesis
+    softness = torch.zeros_like(weights[:, :1]) if softness is None else softness
+    x, w, r, s = (
+        f[0].float().contiguous().cpu().numpy() for f in (offsets, weights, residual, softness)
     )
-    return Fields(offsets, weights, residual, cell_size(weights.shape[-1], width, shrink))
+    return Fields(x, w, r, s, cell_size(synthesis, geometry))

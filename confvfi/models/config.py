@@ -2,9 +2,15 @@
 
 import math
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-SIZE_MULTIPLE = 16  # both networks halve the picture four times
+
+class Geometry(NamedTuple):
+    """How a picture becomes a working image: shrunk by a whole factor, then padded."""
+
+    shrink: int
+    height: int
+    width: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,23 +20,45 @@ class NetworkConfig:
     working_pixels: int | None = None
     """A larger picture is shrunk before the network reads it. Warping is always at full size."""
 
-    def shrink(self, width: int, height: int) -> int:
-        if self.working_pixels is None:
-            return 1
-        return math.ceil(math.sqrt(width * height / self.working_pixels))
+    @property
+    def levels(self) -> int:
+        """How many times the network halves the picture."""
+        return 4
+
+    def geometry(self, height: int, width: int, shrink: int | None = None) -> Geometry:
+        shrink = (
+            shrink or math.ceil(math.sqrt(height * width / (self.working_pixels or math.inf))) or 1
+        )
+        multiple = 1 << self.levels
+        return Geometry(
+            shrink, *(-(-side // (shrink * multiple)) * multiple for side in (height, width))
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class PMCRNetConfig(NetworkConfig):
     encoder_widths: tuple[int, ...] = (48, 96, 144, 192)
     decoder_widths: tuple[int, ...] = (384, 288, 192, 96)
-    """Coarsest first. With three, motion stops at half the working size."""
+    """Coarsest first. With one fewer than the encoder, motion stops at half the working size."""
     depth: int = 3
     groups: int = 3
     trajectory: bool = False
     """Follow a curved path through three frames, for any t, in place of two midpoint flows."""
-    match_octaves: int = 1
-    """How many pyramid levels finer than a decoder its luma matching looks (trajectory only)."""
+    compared_frames: int = 2
+    """With 3, a trajectory model's decoders read the earlier frame's features as well."""
+
+    @property
+    def levels(self) -> int:
+        return len(self.encoder_widths)
+
+    @property
+    def finest_level(self) -> int:
+        """The level that the last decoder reads."""
+        return self.levels - len(self.decoder_widths) + 1
+
+    def match_level(self, decoder_level: int) -> int:
+        """Luma is matched two levels finer than a decoder reads, for sub-pixel accuracy."""
+        return max(decoder_level - 2, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +73,10 @@ class STDCNetConfig(NetworkConfig):
     tap_spacing: float = 1.0
     guide: PMCRNetConfig | None = None
     """A frozen PMCRNet that aligns the frames first and centres the deformable kernels."""
+
+    @property
+    def levels(self) -> int:
+        return max(len(self.widths), self.guide.levels if self.guide else 0)
 
 
 Config = PMCRNetConfig | STDCNetConfig

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from confvfi.models.config import Config
+from confvfi.models.formulas import fade_odds, time_cues
 from confvfi.models.synthesis import Synthesis
 
 Encoded = Sequence[Tensor]
@@ -26,12 +27,10 @@ class Timing(NamedTuple):
     @property
     def blend_prior(self) -> Tensor:
         """The logit of the weight that a cross-fade gives the frame before."""
-        t = self.t.clamp(0.03, 0.97)
-        return torch.log((1 - t) / t)
+        return torch.log(fade_odds(self.t))
 
     def planes(self, like: Tensor) -> Tensor:
-        nearness = self.has_earlier / (1 - self.earlier)
-        return torch.cat([2 * self.t - 1, 2 * nearness], 1).expand(-1, -1, *like.shape[-2:])
+        return torch.cat(time_cues(*self), 1).expand(-1, -1, *like.shape[-2:])
 
 
 class Network(nn.Module, ABC):
@@ -58,11 +57,6 @@ class Network(nn.Module, ABC):
         for parameter in self.parameters():
             if parameter.ndim in layouts:
                 parameter.data = parameter.data.contiguous(memory_format=layouts[parameter.ndim])
-
-
-def centred(image: Tensor) -> Tensor:
-    """YUV samples brought to about unit spread."""
-    return 4 * (image - 0.5)
 
 
 def output_layer(inputs: int, outputs: int) -> nn.ConvTranspose2d:

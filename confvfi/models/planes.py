@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from confvfi.models.config import SIZE_MULTIPLE
-from confvfi.models.synthesis import Synthesis, synthesise
+from confvfi.models.config import Geometry
+from confvfi.models.synthesis import Synthesis, enlarge, synthesise
 
 
 class Planes(NamedTuple):
@@ -22,29 +22,35 @@ class Planes(NamedTuple):
         return -(-int(height) // int(rows)), -(-int(width) // int(columns))
 
 
-def working_size(length: int, shrink: int) -> int:
-    return -(-length // (shrink * SIZE_MULTIPLE)) * SIZE_MULTIPLE
-
-
-def working_image(planes: Planes, shrink: int) -> Tensor:
+def working_image(planes: Planes, geometry: Geometry) -> Tensor:
     """Shrink by averaging, then repeat the border up to a size that the pyramids divide."""
-    height, width = (working_size(int(length), shrink) for length in planes.luma.shape[-2:])
+    shrink, height, width = geometry
     luma = F.avg_pool2d(planes.luma, shrink, ceil_mode=True) if shrink > 1 else planes.luma
     chroma = F.interpolate(planes.chroma, luma.shape[-2:], mode="bilinear")
     padding = (0, width - int(luma.shape[-1]), 0, height - int(luma.shape[-2]))
     return F.pad(torch.cat([luma, chroma], 1), padding, mode="replicate")
 
 
-def cell_size(synthesis_width: int, picture_width: int, shrink: int) -> int:
-    """How many luma samples one cell of a synthesis grid spans, each way."""
-    return shrink * working_size(picture_width, shrink) // synthesis_width
+def cell_size(synthesis: Synthesis, geometry: Geometry) -> int:
+    """How many luma samples one cell of the synthesis grid spans, each way."""
+    return geometry.shrink * geometry.width // synthesis.weights.shape[-1]
 
 
-def render(synthesis: Synthesis, before: Planes, after: Planes, shrink: int, cubic: bool) -> Planes:
-    cell = float(cell_size(synthesis.weights.shape[-1], before.luma.shape[-1], shrink))
+def render(
+    synthesis: Synthesis, before: Planes, after: Planes, geometry: Geometry, cubic: bool
+) -> Planes:
+    cell = float(cell_size(synthesis, geometry))
     rows, columns = before.subsampling
+    luma = synthesise(synthesis, before.luma, after.luma, cubic, (cell, cell), slice(0, 1))
+    if synthesis.softness is not None:
+        softness = enlarge(synthesis.softness, cell)[..., : luma.shape[-2], : luma.shape[-1]]
+        luma = torch.lerp(luma, _blur(luma), softness)
     chroma_cell = cell / rows, cell / columns
-    return Planes(
-        synthesise(synthesis, before.luma, after.luma, cubic, (cell, cell), slice(0, 1)),
-        synthesise(synthesis, before.chroma, after.chroma, cubic, chroma_cell, slice(1, 3)),
-    )
+    chroma = synthesise(synthesis, before.chroma, after.chroma, cubic, chroma_cell, slice(1, 3))
+    return Planes(luma, chroma)
+
+
+def _blur(luma: Tensor) -> Tensor:
+    padded = F.pad(luma, (1, 1, 1, 1), mode="replicate")
+    rows = padded[..., :-2] + 2 * padded[..., 1:-1] + padded[..., 2:]
+    return (rows[..., :-2, :] + 2 * rows[..., 1:-1, :] + rows[..., 2:, :]) / 16

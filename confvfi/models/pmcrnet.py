@@ -8,11 +8,9 @@ from torch import Tensor, nn
 
 from confvfi.models import trajectory
 from confvfi.models.config import PMCRNetConfig
-from confvfi.models.network import Encoded, Network, Timing, centred, convolution, output_layer
+from confvfi.models.formulas import RESIDUAL_UNIT, centred
+from confvfi.models.network import Encoded, Network, Timing, convolution, output_layer
 from confvfi.models.synthesis import Synthesis, enlarge, synthesise, warp
-
-LEVELS = 4
-RESIDUAL_UNIT = 1 / 32  # residuals are a few grey levels; the decoders work near unit size
 
 
 class ChannelShuffle(nn.Module):
@@ -25,32 +23,41 @@ class ChannelShuffle(nn.Module):
 
 
 class Decoder(nn.Module):
-    """Reads one level and writes a motion update, a mask and a residual at the next finer one."""
+    """Figure 1. Reads one level, and writes motion, a mask and a residual at the next finer one."""
 
-    def __init__(self, inputs: int, width: int, config: PMCRNetConfig) -> None:
+    def __init__(self, inputs: int, width: int, coarser_width: int, config: PMCRNetConfig) -> None:
         super().__init__()
         self.entry = convolution(inputs, width)
-        self.body = nn.Sequential()
+        self.body = nn.ModuleList()
         for _ in range(config.depth):
-            self.body.append(convolution(width, width, groups=config.groups))
-            if config.groups > 1:
-                self.body.append(ChannelShuffle(config.groups))
+            layer = convolution(width, width, groups=config.groups)
+            self.body.append(layer.append(ChannelShuffle(config.groups)))
+        self.shortcuts = config.trajectory
         if config.trajectory:
-            self.evidence = nn.Conv2d(trajectory.EVIDENCE_CHANNELS, width, 2, stride=2)
-        self.output = output_layer(
-            width, (trajectory.UPDATE_CHANNELS if config.trajectory else 4) + 4
-        )
+            self.cues = nn.Conv2d(trajectory.CUE_CHANNELS, width, 2, stride=2)
+            if coarser_width:
+                self.carry = nn.Conv2d(coarser_width, width, 1)
+        # The motion update, a mask and a residual; with a trajectory, softness too.
+        outputs = trajectory.UPDATE_CHANNELS + 5 if config.trajectory else 8
+        self.output = output_layer(width, outputs)
 
-    def forward(self, inputs: Tensor, evidence: Tensor | None) -> Tensor:
+    def forward(
+        self, inputs: Tensor, cues: Tensor | None = None, coarser: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The outputs, and the features that they were made from."""
         features = self.entry(inputs)
-        if evidence is not None:
-            features = features + self.evidence(evidence)
-        outputs: Tensor = self.output(self.body(features))
-        return outputs.float()
+        if cues is not None:
+            features = features + self.cues(cues)
+        if coarser is not None:
+            carried = F.interpolate(self.carry(coarser), scale_factor=2.0)
+            features = features + carried.to(features.dtype)
+        for layer in self.body:
+            features = 0.7 * (features + layer(features)) if self.shortcuts else layer(features)
+        return self.output(features), features
 
 
 class PMCRNet(Network):
-    """An encoded frame is its image at levels 0-3, then its features at levels 1-4."""
+    """An encoded frame is its image from level 0 down, then its features from level 1 down."""
 
     config: PMCRNetConfig
 
@@ -62,17 +69,16 @@ class PMCRNet(Network):
             nn.Sequential(convolution(inputs, outputs, stride=2), convolution(outputs, outputs))
             for inputs, outputs in pairwise((3, *config.encoder_widths))
         )
-        frames, time_planes = (3, 2) if config.trajectory else (2, 0)
         self.decoders = nn.ModuleList()
-        for features, width in zip(
-            config.encoder_widths[::-1], config.decoder_widths, strict=False
-        ):
-            context = self.motion_channels + 1 + 3 + 3 if self.decoders else 0
-            self.decoders.append(Decoder(frames * features + time_planes + context, width, config))
+        widths = pairwise((0, *config.decoder_widths))
+        for features, (coarser, width) in zip(config.encoder_widths[::-1], widths, strict=False):
+            context = self.motion_channels + 1 + 3 + 3 if coarser else 0
+            inputs = config.compared_frames * features + context + 2 * config.trajectory
+            self.decoders.append(Decoder(inputs, width, coarser, config))
 
     def encode(self, image: Tensor) -> Encoded:
         images, features = [image], [centred(image)]
-        for _ in range(LEVELS - 1):
+        for _ in range(self.config.levels - 1):
             images.append(F.avg_pool2d(images[-1], 2))
         for block in self.encoder:
             features.append(block(features[-1]))
@@ -81,12 +87,13 @@ class PMCRNet(Network):
     def decode(
         self, before: Encoded, after: Encoded, earlier: Encoded, timing: Timing
     ) -> list[Synthesis]:
-        frames = [before, after, earlier] if self.config.trajectory else [before, after]
-        coarsest = before[LEVELS - 1]
-        motion = coarsest.new_zeros(coarsest.shape[0], self.motion_channels, *coarsest.shape[2:])
+        frames, levels = (before, after, earlier), self.config.levels
+        batch, _, height, width = before[levels - 1].shape
+        motion = before[0].new_zeros(batch, self.motion_channels, height, width)
+        features = None
         estimates: list[Synthesis] = []
-        for level, decoder in zip(range(LEVELS, 0, -1), self.decoders, strict=False):
-            inputs = [frame[LEVELS - 1 + level] for frame in frames]
+        for level, decoder in zip(range(levels, 0, -1), self.decoders, strict=False):
+            inputs = [frame[levels - 1 + level] for frame in frames[: self.config.compared_frames]]
             if estimates:  # equation 2; the first decoder is equation 1
                 last = estimates[-1]
                 inputs = list(map(warp, inputs, self._flows(motion, timing)))
@@ -95,14 +102,20 @@ class PMCRNet(Network):
                 inputs += [motion / 2, mask, last.residual / RESIDUAL_UNIT, centred(picture)]
                 motion = enlarge(2 * motion, 2.0)
             if self.config.trajectory:
-                finer = max(level - self.config.match_octaves, 0)
-                evidence = trajectory.match([f[finer][:, :1] for f in frames], motion, timing)
-                outputs = decoder(torch.cat([*inputs, timing.planes(inputs[0])], 1), evidence)
-                motion = trajectory.advance(motion, evidence, outputs[:, :-4], timing)
+                lumas = [frame[self.config.match_level(level)][:, :1] for frame in frames]
+                evidence = trajectory.match(lumas, motion, timing)
+                inputs.append(timing.planes(inputs[0]))
+                outputs, features = decoder(torch.cat(inputs, 1), evidence.cues, features)
+                update, mask, residual, softness = _split(outputs, 1, 3, 1)
+                motion = trajectory.advance(motion, evidence, update, timing)
+                doubt = evidence.picture_doubt
+                softness = softness * doubt.sqrt() if level == self.config.finest_level else None
+                estimate = self._estimate(motion, mask, residual * doubt, softness, timing)
             else:
-                outputs = decoder(torch.cat(inputs, 1), None)
-                motion = motion + outputs[:, :-4]
-            estimates.append(self._estimate(motion, outputs[:, -4:], timing))
+                update, mask, residual = _split(decoder(torch.cat(inputs, 1))[0], 1, 3)
+                motion = motion + update
+                estimate = self._estimate(motion, mask, residual, None, timing)
+            estimates.append(estimate)
         return estimates
 
     def _flows(self, motion: Tensor, timing: Timing) -> list[Tensor]:
@@ -111,10 +124,22 @@ class PMCRNet(Network):
         # The published flows are for the midpoint; other times lie on the same line.
         return [motion[:, :2] * 2 * timing.t, motion[:, 2:] * 2 * (1 - timing.t)]
 
-    def _estimate(self, motion: Tensor, blend: Tensor, timing: Timing) -> Synthesis:
+    def _estimate(
+        self,
+        motion: Tensor,
+        mask: Tensor,
+        residual: Tensor,
+        softness: Tensor | None,
+        timing: Timing,
+    ) -> Synthesis:
         flows = self._flows(motion, timing)
-        mask = torch.sigmoid(blend[:, :1] + timing.blend_prior)
+        mask = torch.sigmoid(mask + timing.blend_prior)
         weights = torch.cat([mask, 1 - mask], 1)
-        return Synthesis(
-            torch.stack(flows[:2], 1), weights, blend[:, 1:] * RESIDUAL_UNIT, *flows[2:]
-        )
+        offsets = torch.stack(flows[:2], 1)
+        return Synthesis(offsets, weights, residual * RESIDUAL_UNIT, softness, *flows[2:])
+
+
+def _split(outputs: Tensor, *last_sizes: int) -> tuple[Tensor, ...]:
+    """In full precision, which motion needs."""
+    exact = outputs.to(torch.float32, memory_format=torch.contiguous_format)
+    return exact.split([outputs.shape[1] - sum(last_sizes), *last_sizes], 1)

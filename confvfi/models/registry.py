@@ -10,11 +10,11 @@ WEIGHTS_FOLDER = Path(__file__).with_name("weights")
 REAL_TIME_MS = 1000 / 30
 
 _PMCRNET = PMCRNetConfig(
-    encoder_widths=(16, 32, 64, 96),
-    decoder_widths=(144, 112, 80, 48),
+    encoder_widths=(16, 32, 64, 96, 96),
+    decoder_widths=(112, 128, 128, 96, 48),
     groups=1,
     trajectory=True,
-    match_octaves=2,
+    compared_frames=3,
     cubic=True,
     working_pixels=640 * 480,
 )
@@ -22,11 +22,10 @@ _PMCRNET = PMCRNetConfig(
 CONFIGS: dict[str, Config] = {
     "pmcrnet-nano": PMCRNetConfig(
         encoder_widths=(8, 16, 24, 32),
-        decoder_widths=(48, 48, 32),
+        decoder_widths=(48, 32, 32),
         depth=2,
         groups=1,
         trajectory=True,
-        match_octaves=2,
         cubic=True,
         working_pixels=110_000,
     ),

@@ -1,13 +1,15 @@
 """STDC-Net: a 3D encoder-decoder with MLP blocks that predicts a deformable kernel per pixel."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from confvfi.models.config import STDCNetConfig
-from confvfi.models.network import Encoded, Network, Timing, centred, convolution, output_layer
-from confvfi.models.pmcrnet import RESIDUAL_UNIT, PMCRNet
+from confvfi.models.formulas import RESIDUAL_UNIT, centred
+from confvfi.models.network import Encoded, Network, Timing, convolution, output_layer
+from confvfi.models.pmcrnet import PMCRNet
 from confvfi.models.stfe import FRAMES, STFEBlock
-from confvfi.models.synthesis import Synthesis, warp
+from confvfi.models.synthesis import Synthesis, enlarge, warp
 
 _GUIDED_CHANNELS = 16
 _HALVE = (1, 2, 2)
@@ -60,7 +62,7 @@ class STDCNet(Network):
         taps = config.kernel**2
         outputs = {"alpha": taps, "beta": taps, "weights": taps, "masks": 1}
         if self.guide:
-            outputs["residual"] = 3
+            outputs["touch_up"] = 4  # residual and softness
         width = config.head_width
         self.heads = nn.ModuleDict(
             {
@@ -80,16 +82,20 @@ class STDCNet(Network):
         if self.guide is None:
             heads = self._predict(centred(torch.stack([before[0], after[0]], 2)))
             # The published offsets and masks are for the midpoint; other times are in proportion.
-            reach = 2 * torch.stack([timing.t, 1 - timing.t], 1)
+            reach = 2 * torch.stack([timing.t, 1 - timing.t], 1)[:, :, None]
             prior = torch.stack([timing.blend_prior, torch.zeros_like(timing.t)], 1)
-            shifts = heads["alpha"] * reach, heads["beta"] * reach
-            return [self._deform(heads, shifts, prior, torch.zeros_like(before[0]))]
+            offsets = self._tap_offsets(heads, reach).flatten(1, 2)
+            return [Synthesis(offsets, _tap_weights(heads, prior), torch.zeros_like(before[0]))]
+
         guess = self.guide.decode(before, after, earlier, timing)[-1]
+        assert guess.softness is not None
         heads = self._predict(_aligned_inputs(guess, before[0], after[0], earlier[0], timing))
-        shifts = heads["alpha"] + guess.offsets[:, :, :1], heads["beta"] + guess.offsets[:, :, 1:]
-        prior = torch.log(guess.weights[:, :, None] + 1e-3)
-        residual = guess.residual + heads["residual"].mean(1) * RESIDUAL_UNIT
-        return [self._deform(heads, shifts, prior, residual)]
+        doubt = _unrest(before[0], after[0])
+        offsets = guess.offsets[:, :, None] + self._tap_offsets(heads) * doubt[:, None, None]
+        weights = _tap_weights(heads, torch.log(guess.weights[:, :, None] + 1e-3))
+        residual, softness = (heads["touch_up"].mean(1) * doubt).split([3, 1], 1)
+        residual = guess.residual + residual * RESIDUAL_UNIT
+        return [Synthesis(offsets.flatten(1, 2), weights, residual, guess.softness + softness)]
 
     def _predict(self, frames: Tensor) -> dict[str, Tensor]:
         """Section 3.3. Each head's output is (batch, frame, channel, height, width)."""
@@ -100,20 +106,28 @@ class STDCNet(Network):
             for name, head in self.heads.items()
         }
 
-    def _deform(
-        self,
-        heads: dict[str, Tensor],
-        shifts: tuple[Tensor, Tensor],
-        prior: Tensor,
-        residual: Tensor,
-    ) -> Synthesis:
-        """Equations 2 and 3, as one weighted sum over the taps of both frames."""
-        kernel = self.config.kernel
-        steps = torch.arange(kernel, device=prior.device) - (kernel - 1) / 2
-        rows, columns = torch.meshgrid([steps * self.config.tap_spacing] * 2, indexing="ij")
-        x, y = shifts[0] + columns.reshape(-1, 1, 1), shifts[1] + rows.reshape(-1, 1, 1)
-        weights = heads["weights"].softmax(2) * (heads["masks"] + prior).softmax(1)
-        return Synthesis(torch.stack([x, y], 3).flatten(1, 2), weights.flatten(1, 2), residual)
+    def _tap_offsets(self, heads: dict[str, Tensor], reach: Tensor | float = 1) -> Tensor:
+        """Equation 2's (k + alpha, l + beta), as (batch, frame, tap, xy, height, width)."""
+        shifts = torch.stack([heads["alpha"], heads["beta"]], 3)
+        steps = (
+            torch.arange(self.config.kernel, device=shifts.device) - (self.config.kernel - 1) / 2
+        )
+        grid = (
+            torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1) * self.config.tap_spacing
+        )
+        return grid.reshape(-1, 2, 1, 1) + shifts * reach
+
+
+def _tap_weights(heads: dict[str, Tensor], prior: Tensor) -> Tensor:
+    """Equation 2's W times equation 3's V, which makes the frame one sum over all the taps."""
+    return (heads["weights"].softmax(2) * (heads["masks"] + prior).softmax(1)).flatten(1, 2)
+
+
+def _unrest(before: Tensor, after: Tensor) -> Tensor:
+    """From 0 where nothing changed nearby, and the guide's picture must stand, to 1."""
+    change = F.avg_pool2d((after[:, :1] - before[:, :1]).square(), 4)
+    change = enlarge(F.avg_pool2d(change, 5, 1, 2), 4.0)
+    return (change / (change + 1e-4)).sqrt()
 
 
 def _aligned_inputs(

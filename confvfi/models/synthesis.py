@@ -16,6 +16,7 @@ class Synthesis(NamedTuple):
     offsets: Tensor  # batch, tap, xy, height, width
     weights: Tensor  # batch, tap, height, width; sums to one over the taps
     residual: Tensor  # batch, YUV, height, width
+    softness: Tensor | None = None  # batch, 1, ...; blurs the luma, or sharpens it when negative
     earlier_flow: Tensor | None = None  # to the frame before both; not part of the picture
 
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import torch
 
 from confvfi.inference.engine import Fields, Request
-from confvfi.inference.painter import Canvas, paint
+from confvfi.inference.cpu.painter import Canvas, paint
 from confvfi.inference.tensors import to_fields, to_levels, to_planes
 from confvfi.media.picture import Picture
 from confvfi.models.build import load_network
+from confvfi.models.config import Geometry
 from confvfi.models.network import Encoded, Timing
 from confvfi.models.planes import render, working_image
 from confvfi.models.synthesis import Synthesis
@@ -18,11 +19,11 @@ from confvfi.models.synthesis import Synthesis
 class _Frame(NamedTuple):
     canvas: Canvas
     features: Encoded
-    shrink: int
+    geometry: Geometry
 
 
 class TorchEngine:
-    def __init__(self, path: Path, device: str, threads: int | None) -> None:
+    def __init__(self, path: Path, threads: int | None) -> None:
         if threads:
             torch.set_num_threads(threads)
         self._network = load_network(path)
@@ -30,13 +31,12 @@ class TorchEngine:
 
     @torch.inference_mode()
     def encode(self, picture: Picture) -> _Frame:
-        shrink = self._network.config.shrink(picture.width, picture.height)
-        features = self._network.encode(working_image(to_planes(picture), shrink))
-        return _Frame(Canvas(picture), features, shrink)
+        geometry = self._network.config.geometry(picture.height, picture.width)
+        features = self._network.encode(working_image(to_planes(picture), geometry))
+        return _Frame(Canvas(picture), features, geometry)
 
     def fields(self, request: Request) -> Fields:
-        before = request.before
-        return to_fields(self._synthesis(request), before.canvas.picture.width, before.shrink)
+        return to_fields(self._synthesis(request), request.before.geometry)
 
     def render(self, request: Request) -> Picture:
         before, after = request.before.canvas, request.after.canvas
@@ -44,7 +44,7 @@ class TorchEngine:
             return paint(self.fields(request), before, after)
         like = before.picture
         planes = to_planes(like), to_planes(after.picture)
-        made = render(self._synthesis(request), *planes, request.before.shrink, cubic=False)
+        made = render(self._synthesis(request), *planes, request.before.geometry, cubic=False)
         luma, chroma = (to_levels(p[0], like.peak).numpy().astype(like.y.dtype) for p in made)
         return Picture(luma[0], chroma[0], chroma[1], like.depth)
 

@@ -1,0 +1,3 @@
+from confvfi.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Training, from a folder of footage to a checkpoint. Needs neither av nor aiortc."""
