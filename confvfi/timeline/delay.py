@@ -6,6 +6,7 @@ from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS
 
 _MAX_SAMPLES = 512
 _FIRST_GUESS = 15 * TICKS_PER_MS  # the cost of a picture, until one has been measured
+_LEAN = 7 * TICKS_PER_MS  # a viewer's jitter buffer hides a picture that is this late
 _RISE, _FALL = 0.25, 0.04  # of the stream's own time
 
 
@@ -55,8 +56,8 @@ class Delay:
             self.shift = now
         self._transits.add(now - time, now)
         self._fastest = self._transits.quantile(0, now, 0)
-        self.first_cost = self._first_costs.quantile(0.7, now, _FIRST_GUESS)
-        self.further_cost = self._further_costs.quantile(0.7, now, self.first_cost)
+        self.first_cost = self._first_costs.quantile(0.5, now, _FIRST_GUESS)
+        self.further_cost = self._further_costs.quantile(0.5, now, self.first_cost)
 
     def follow(self, need: int | None, elapsed: int, now: int) -> None:
         """Move towards recent needs, quickly up and slowly down.
@@ -64,6 +65,7 @@ class Delay:
         `need` is the shift that the newest gap asks for, if there is one.
         """
         if need is not None:
+            need -= _LEAN
             self._needs.add(need, now)
         target = self._needs.quantile(0.8, now, self._fastest)
         if need is not None and self._last_need is not None:

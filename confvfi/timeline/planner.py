@@ -50,7 +50,7 @@ class Timeline(Generic[H]):
         self._horizon = round(predict_ms * TICKS_PER_MS)
         self._clock = SourceClock(round(self._interval))
         self._delay = Delay(_UNLIMITED if budget_ms is None else round(budget_ms * TICKS_PER_MS))
-        self._grace = round(self._interval / 2)
+        self._grace = round(self._interval * 2 / 3)  # how late a new picture may still be sent
         self._scene: deque[_Anchor[H]] = deque(maxlen=3)  # the newest frames since the last break
         self._place = 0  # source time of the last slot planned
         self._last = _Timing(index=-1, time=-_UNLIMITED, due=-_UNLIMITED)

@@ -37,7 +37,8 @@ class Call:
         return 1000 * len(self.slots((Real, Fill), after, before)) / (before - after)
 
     def pauses(self, after=0):
-        shown = [at for at, slot in self.released if at >= after and not isinstance(slot, Hold)]
+        """The ms between pictures, by the timestamps that a viewer plays them at."""
+        shown = [slot.time / TICKS_PER_MS for slot in self.slots((Real, Fill), after)]
         return [later - earlier for earlier, later in itertools.pairwise(shown)]
 
     def waits(self, after=0):

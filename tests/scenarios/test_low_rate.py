@@ -12,7 +12,8 @@ from tests.scenarios.simulation import Frame, simulate, steady
 def test_it_comes_out_even_at_the_least_delay(fps, least_delay):
     call = simulate(steady(fps, 10))
     assert all(32 < pause < 35 for pause in call.pauses(after=3000))
-    assert call.waits(after=5000)[-1] == pytest.approx(least_delay + 10, abs=1)
+    assert call.waits(after=5000)[-1] == pytest.approx(least_delay + 3, abs=1)
+    assert all(at - slot.due / 90 < 7.1 for at, slot in call.released if at > 3000)
     assert not call.unfilled(after=1000)
 
 
@@ -41,7 +42,7 @@ def test_a_gap_wider_than_the_budget_is_filled_as_far_as_the_budget_goes():
 def test_the_delay_follows_the_rate_up_and_down_without_a_jump():
     call = simulate(steady(15, 5) + steady(10, 5, start=5) + steady(30, 10, start=10))
     delay_at = lambda ms: next(delay for at, delay in call.delays if at >= ms)  # noqa: E731
-    assert [delay_at(ms) for ms in (4900, 9900, 19000)] == pytest.approx([43, 77, 0], abs=1)
+    assert [delay_at(ms) for ms in (4900, 9900, 19000)] == pytest.approx([36, 70, 0], abs=1)
     assert call.fps(6000, 19000) == pytest.approx(30, abs=0.3)
     assert max(call.pauses(after=6000)) < 35
 

@@ -16,7 +16,7 @@ def test_a_stalled_worker_costs_fills_but_never_holds_up_a_real_frame():
 def test_the_delay_makes_room_for_a_slower_model():
     call = simulate(steady(10, 10), cost=lambda ms: 45)
     assert not call.unfilled(after=2000)
-    assert call.waits()[-1] == pytest.approx(67 + 45 + 12, abs=2)
+    assert call.waits()[-1] == pytest.approx(67 + 45 + 12 - 7, abs=2)
 
 
 def test_filling_resumes_after_a_spell_in_which_nothing_fitted_the_budget():

@@ -58,7 +58,7 @@ async def test_sound_is_forwarded_whole_and_waits_as_long_as_the_picture(warm):
     assert [packet.data for packet in packets] == sent[sent.index(packets[0].data) :][:40]
     assert min(rtp_step(a.timestamp, b.timestamp) for a, b in itertools.pairwise(packets)) == 960
     extra = statistics.median(waits) - statistics.median(wait for _, wait in original.sound)
-    assert 0.06 < extra < 0.2  # the picture waits 67 ms and the model's time
+    assert 0.05 < extra < 0.2  # the picture waits at least 60 ms
 
 
 async def test_real_frames_flow_while_the_model_is_cold(rig):
