@@ -1,7 +1,7 @@
-// Runs inside the demo page. A textured tile slides along a track, so its place in any frame
+// Runs inside the demo page. A bright tile slides along a track, so its place in any frame
 // says which instant that frame shows.
 
-const WIDTH = 320, HEIGHT = 180, TILE = 48, STEP = 12, PLACES = 20;
+const WIDTH = 320, HEIGHT = 180, TILE = 48, STEP = 8, PLACES = 30;
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 

@@ -19,7 +19,7 @@ def run(page, function, **options):
 @pytest.mark.parametrize("codec", ["VP8", "H264"])
 def test_inserted_frames_lie_between_their_neighbours(page, codec):
     frames = run(page, "watchTile", fps=10, codec=codec, count=90)
-    # Real frames show the tile at whole places, 12 pixels apart, and so would repeats of them.
+    # Real frames show the tile at whole places, 8 pixels apart, and so would repeats of them.
     inserted = [n for n in range(1, 89) if 0.2 < frames[n]["place"] % 1 < 0.8]
     assert len(inserted) >= 30
     between = [
@@ -29,8 +29,8 @@ def test_inserted_frames_lie_between_their_neighbours(page, codec):
         for n in inserted
     ]
     assert statistics.mean(between) > 0.9
-    # A cross-fade would leave a half-bright band of 12 pixels at each edge.
-    assert statistics.median(frames[n]["smeared"] for n in inserted) < 10
+    # A cross-fade would leave a half-bright band of 8 pixels at each edge.
+    assert statistics.median(frames[n]["smeared"] for n in inserted) < 7
 
 
 def test_a_flash_and_a_beep_stay_together(page):
