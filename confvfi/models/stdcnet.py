@@ -62,7 +62,7 @@ class STDCNet(Network):
         taps = config.kernel**2
         outputs = {"alpha": taps, "beta": taps, "weights": taps, "masks": 1}
         if self.guide:
-            outputs["touch_up"] = 4  # residual and softness
+            outputs["masks"] += 4  # residual and softness
         width = config.head_width
         self.heads = nn.ModuleDict(
             {
@@ -93,7 +93,7 @@ class STDCNet(Network):
         doubt = _unrest(before[0], after[0])
         offsets = guess.offsets[:, :, None] + self._tap_offsets(heads) * doubt[:, None, None]
         weights = _tap_weights(heads, torch.log(guess.weights[:, :, None] + 1e-3))
-        residual, softness = (heads["touch_up"].mean(1) * doubt).split([3, 1], 1)
+        residual, softness = (heads["masks"][:, :, 1:].mean(1) * doubt).split([3, 1], 1)
         residual = guess.residual + residual * RESIDUAL_UNIT
         return [Synthesis(offsets.flatten(1, 2), weights, residual, guess.softness + softness)]
 
@@ -120,7 +120,9 @@ class STDCNet(Network):
 
 def _tap_weights(heads: dict[str, Tensor], prior: Tensor) -> Tensor:
     """Equation 2's W times equation 3's V, which makes the frame one sum over all the taps."""
-    return (heads["weights"].softmax(2) * (heads["masks"] + prior).softmax(1)).flatten(1, 2)
+    return (heads["weights"].softmax(2) * (heads["masks"][:, :, :1] + prior).softmax(1)).flatten(
+        1, 2
+    )
 
 
 def _unrest(before: Tensor, after: Tensor) -> Tensor:

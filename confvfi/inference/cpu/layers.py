@@ -3,6 +3,7 @@
 import hashlib
 import tempfile
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -12,28 +13,37 @@ from confvfi.errors import ConfvfiError
 from confvfi.inference.cpu.vino import openvino
 from confvfi.inference.engine import Floats
 
+_SIZES_KEPT = 16
+
 
 class Layers:
     """One traced module. Arrays go in and come out without a batch axis."""
 
-    def __init__(self, compiled: openvino.CompiledModel) -> None:
-        self._request = compiled.create_infer_request()
+    def __init__(self, core: openvino.Core, path: Path, threads: int) -> None:
+        self._core, self._graph = core, core.read_model(path)
+        self._settings = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        self._request_for = lru_cache(_SIZES_KEPT)(self._compile)
 
     def __call__(self, *inputs: Floats) -> list[Floats]:
         """The results are overwritten by the next call."""
+        request = self._request_for(*(array.shape for array in inputs))
         for index, array in enumerate(inputs):
-            self._request.set_input_tensor(index, openvino.Tensor(array[None], shared_memory=True))
-        self._request.infer(share_outputs=True)
-        return [tensor.data[0] for tensor in self._request.output_tensors]
+            request.set_input_tensor(index, openvino.Tensor(array[None], shared_memory=True))
+        request.infer(share_outputs=True)
+        return [tensor.data[0] for tensor in request.output_tensors]
+
+    def _compile(self, *shapes: tuple[int, ...]) -> openvino.InferRequest:
+        # Fixed shapes let OpenVINO fuse layers and drop transposes, which halves the time.
+        graph = self._graph.clone()
+        graph.reshape({index: [1, *shape] for index, shape in enumerate(shapes)})
+        return self._core.compile_model(graph, "CPU", self._settings).create_infer_request()
 
 
 def load_layers(checkpoint: Path, threads: int | None) -> list[Layers]:
     """The encoder, then the decoders from the coarsest."""
-    # More threads buy little at these sizes, and burn CPU time waiting for each other.
-    settings = {"INFERENCE_NUM_THREADS": threads or 1, "ENABLE_CPU_PINNING": False}
     core = openvino.Core()
-    graphs = sorted(_traced(checkpoint).glob("*.xml"))
-    return [Layers(core.compile_model(graph, "CPU", settings)) for graph in graphs]
+    # More threads buy little at these sizes, and burn CPU time waiting for each other.
+    return [Layers(core, path, threads or 1) for path in sorted(_traced(checkpoint).glob("*.xml"))]
 
 
 def _traced(checkpoint: Path) -> Path:

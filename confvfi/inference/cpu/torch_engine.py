@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
 
 from confvfi.inference.engine import Fields, Request
 from confvfi.inference.cpu.painter import Canvas, paint
@@ -22,12 +24,35 @@ class _Frame(NamedTuple):
     geometry: Geometry
 
 
+class _PairConvolution(nn.Module):
+    """A 3x3x3 convolution over two frames, as a 2D one over both frames' channels.
+
+    For a single picture PyTorch falls back to a 3D convolution that is twenty times slower.
+    """
+
+    def __init__(self, layer: nn.Conv3d) -> None:
+        super().__init__()
+        assert layer.bias is not None
+        past, present, future = layer.weight.detach().unbind(2)
+        weight = torch.cat([torch.cat([present, future], 1), torch.cat([past, present], 1)])
+        self._weight = weight.contiguous(memory_format=torch.channels_last)
+        self._bias, self._stride = layer.bias.detach().repeat(2), layer.stride[1:]
+
+    def forward(self, frames: Tensor) -> Tensor:
+        joined = frames.permute(0, 3, 4, 2, 1).flatten(3).permute(0, 3, 1, 2)
+        result = F.conv2d(joined, self._weight, self._bias, self._stride, padding=1)
+        return result.unflatten(1, (2, -1)).transpose(1, 2)
+
+
 class TorchEngine:
     def __init__(self, path: Path, threads: int | None) -> None:
         if threads:
             torch.set_num_threads(threads)
         self._network = load_network(path)
         self._network.channels_last()
+        for name, layer in list(self._network.named_modules()):
+            if isinstance(layer, nn.Conv3d):
+                self._network.set_submodule(name, _PairConvolution(layer))
 
     @torch.inference_mode()
     def encode(self, picture: Picture) -> _Frame:
