@@ -1,0 +1,57 @@
+"""What a stream is doing, as plain values."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Mode(StrEnum):
+    FORWARDING = "forwarding"  # healthy or unwatched: the publisher's own frames, undelayed
+    FILLING = "filling"
+    SCREEN = "screen"  # forwarded, as a screen share
+    OFF = "off"  # forwarded, as filling is switched off
+
+
+class Method(StrEnum):
+    """Where the picture of an output slot came from."""
+
+    REAL = "real"
+    INTERPOLATED = "interpolated"
+    PREDICTED = "predicted"
+    HELD = "held"
+
+
+class Gap(StrEnum):
+    """How the input fell short."""
+
+    LOW_RATE = "low_rate"  # regular, wide steps
+    SKIPPED = "skipped"  # a wide step among normal ones
+    LATE = "late"  # normal steps that arrived late
+    LOST = "lost"  # nothing could be decoded until a key frame
+
+
+@dataclass(frozen=True)
+class Status:
+    """Rates are those of the last two seconds. Counts run from the stream's start."""
+
+    mode: Mode
+    codec: str
+    width: int
+    height: int
+    viewers: int
+    model: str | None  # None while no model is making frames
+    input_fps: float  # a sender's repeats do not count
+    output_fps: float
+    added_delay_ms: float
+    gaps: dict[Gap, int]
+    frames: dict[Method, int]
+    unfilled: dict[str, int]  # by reason
+    frozen_seconds_before: float
+    frozen_seconds_after: float
+
+
+@dataclass(frozen=True)
+class History:
+    """The newest output slots, oldest first. Ask again from `next` for only the new ones."""
+
+    next: int
+    slots: list[Method]
