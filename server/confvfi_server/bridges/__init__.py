@@ -1,0 +1,1 @@
+"""Sidecars: they take streams from an SFU, and hand smoothed copies back."""
