@@ -4,8 +4,10 @@ import sys
 
 import typer
 
+from confvfi.cli.bench import bench
 from confvfi.cli.eval import evaluate
 from confvfi.cli.fill import fill
+from confvfi.cli.models import models
 from confvfi.cli.serve import serve
 from confvfi.cli.train import train
 from confvfi.errors import ConfvfiError
@@ -20,6 +22,8 @@ app.command()(serve)
 app.command()(fill)
 app.command()(train)
 app.command("eval")(evaluate)
+app.command()(models)
+app.command()(bench)
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from confvfi.cli.options import Device
 from confvfi.errors import ConfvfiError
 
 if TYPE_CHECKING:
@@ -39,10 +40,10 @@ def train(
     steps: Annotated[int | None, typer.Option(min=1)] = None,
     batch_size: Annotated[int | None, typer.Option(min=1)] = None,
     learning_rate: Annotated[float | None, typer.Option(min=0)] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    device: Device = "auto",
     seed: int = 0,
     compile: Annotated[
-        bool, typer.Option(help="On a GPU: two minutes to start, then faster steps.")
+        bool, typer.Option(help="On a GPU: some minutes to start, then faster steps.")
     ] = False,
     save_every: Annotated[
         float, typer.Option(min=0, help="Seconds between validating and saving.")

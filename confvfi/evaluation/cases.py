@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from confvfi.errors import ConfvfiError
-from confvfi.evaluation.colour import Image
+from confvfi.media.colour import Image
 from confvfi.media.picture import Picture
 
 _STRIDES = {"half": 2, "third": 3}

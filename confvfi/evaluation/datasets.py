@@ -11,7 +11,7 @@ import numpy as np
 
 from confvfi.errors import ConfvfiError
 from confvfi.evaluation.cases import Case, kept_indices
-from confvfi.evaluation.colour import Image, from_rgb, to_rgb
+from confvfi.media.colour import Image, from_rgb, to_rgb
 from confvfi.media.frames import planar_format, to_frame, to_picture
 from confvfi.media.picture import Picture
 from confvfi.recordings.conform import Conformer, display_matrix, turning_filters

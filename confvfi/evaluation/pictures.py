@@ -8,7 +8,7 @@ import numpy as np
 from cv2.typing import MatLike
 from numpy.typing import NDArray
 
-from confvfi.evaluation.colour import Image
+from confvfi.media.colour import Image
 
 FULL_ERROR = 48  # the error, in 8-bit levels, that gets the brightest colour
 _SIDE = 480

@@ -19,7 +19,7 @@ class ChannelShuffle(nn.Module):
         self.groups = groups
 
     def forward(self, features: Tensor) -> Tensor:
-        return features.unflatten(1, (self.groups, -1)).transpose(1, 2).flatten(1, 2)
+        return torch.unflatten(features, 1, (self.groups, -1)).transpose(1, 2).flatten(1, 2)
 
 
 class Decoder(nn.Module):
@@ -109,8 +109,9 @@ class PMCRNet(Network):
                 update, mask, residual, softness = _split(outputs, 1, 3, 1)
                 motion = trajectory.advance(motion, evidence, update, timing)
                 doubt = evidence.picture_doubt
-                softness = softness * doubt.sqrt() if level == self.config.finest_level else None
-                estimate = self._estimate(motion, mask, residual * doubt, softness, timing)
+                finest = level == self.config.finest_level
+                soft = softness * doubt.sqrt() if finest else None
+                estimate = self._estimate(motion, mask, residual * doubt, soft, timing)
             else:
                 update, mask, residual = _split(decoder(torch.cat(inputs, 1))[0], 1, 3)
                 motion = motion + update
@@ -142,4 +143,4 @@ class PMCRNet(Network):
 def _split(outputs: Tensor, *last_sizes: int) -> tuple[Tensor, ...]:
     """In full precision, which motion needs."""
     exact = outputs.to(torch.float32, memory_format=torch.contiguous_format)
-    return exact.split([outputs.shape[1] - sum(last_sizes), *last_sizes], 1)
+    return torch.split(exact, [outputs.shape[1] - sum(last_sizes), *last_sizes], 1)

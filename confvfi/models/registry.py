@@ -66,7 +66,11 @@ def ranked(device: str) -> list[str]:
 def resolve(model: str, device: str = "cpu") -> Path:
     """The checkpoint that `auto`, a name or a path stands for."""
     if model == "auto":
-        model = ranked(device)[0]
+        if not (best := ranked(device)):
+            raise ConfvfiError(
+                f"no shipped model is recorded as fast enough for {device}: name one"
+            )
+        model = best[0]
     if model in shipped():
         return shipped()[model]
     if model in CONFIGS:

@@ -41,8 +41,8 @@ class FeatureLearning(nn.Module):
             skips.append(features)
         for upsampler, skip in zip(self.upsamplers, skips[-2::-1], strict=True):
             features = torch.cat([upsampler(features), skip], 1)
-        features = self.last(features)
-        return features
+        decoded: Tensor = self.last(features)
+        return decoded
 
 
 class STDCNet(Network):
@@ -62,7 +62,7 @@ class STDCNet(Network):
         taps = config.kernel**2
         outputs = {"alpha": taps, "beta": taps, "weights": taps, "masks": 1}
         if self.guide:
-            outputs["masks"] += 4  # residual and softness
+            outputs["masks"] += 4  # a residual and softness share the masks' head
         width = config.head_width
         self.heads = nn.ModuleDict(
             {

@@ -1,4 +1,7 @@
-"""STDC-Net's spatial-temporal feature extracting block, on (batch, time, height, width, channel)."""
+"""STDC-Net's spatial-temporal feature extracting block.
+
+Its parts work on (batch, time, height, width, channel).
+"""
 
 import torch
 import torch.nn.functional as F
@@ -17,7 +20,7 @@ def mix_along(features: Tensor, axis: int, length: int, mlp: nn.Module) -> Tenso
     chunks = F.pad(moved, (0, 0, 0, -size % length)).unflatten(-2, (-1, length))
 
     def swap(chunk: Tensor) -> Tensor:  # positions for channel groups; it is its own inverse
-        return chunk.unflatten(-1, (length, -1)).transpose(-3, -2).flatten(-2)
+        return torch.unflatten(chunk, -1, (length, -1)).transpose(-3, -2).flatten(-2)
 
     return swap(mlp(swap(chunks))).flatten(-3, -2)[..., :size, :].movedim(-2, axis)
 

@@ -35,8 +35,13 @@ class Job:
 
     def plan(self) -> dict[str, Any]:
         """What must not change when a run resumes."""
-        model = config_to_json(self.config)
-        return {"model": model, **asdict(self.recipe), "minutes": self.minutes, "seed": self.seed}
+        return {
+            "model": config_to_json(self.config),
+            "data folder": self.data.resolve().name,
+            "minutes": self.minutes,
+            "seed": self.seed,
+            **asdict(self.recipe),
+        }
 
     def progress(self, step: int, seconds: float) -> float:
         """The schedule ends with the steps or with the time, whichever runs out first."""

@@ -14,6 +14,7 @@ from confvfi.models.synthesis import Synthesis
 from confvfi.training.batches import Batch, draw_batch
 from confvfi.training.losses import DISTANCES, coarse_loss, final_loss
 from confvfi.training.optimisers import make_optimisers
+from confvfi.training.processes import process_count
 from confvfi.training.recipes import Recipe
 from confvfi.training.reservoir import Reservoir
 
@@ -37,11 +38,10 @@ class Learner:
         self._rate = torch.zeros((), device=device)
         self._coarse_weight = torch.zeros((), device=device)
         self.optimisers = make_optimisers(network, recipe, self._rate)
-        self._batch_size = recipe.batch_size
+        self._batch_size = max(1, recipe.batch_size // process_count())
         self._forward: Callable[..., list[Synthesis]] = network
         if distributed.is_initialized():
             self._forward = DistributedDataParallel(network)
-            self._batch_size = max(1, recipe.batch_size // distributed.get_world_size())
         if compile:
             self._forward = torch.compile(self._forward, dynamic=False)
         self._graphed = device.type == "cuda" and not distributed.is_initialized()

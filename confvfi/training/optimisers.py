@@ -59,7 +59,8 @@ def make_optimisers(network: nn.Module, recipe: Recipe, rate: Tensor) -> list[Op
             parameters, rate, recipe.betas, 1e-8, decay, fused=True, capturable=rate.is_cuda
         )
 
-    kernels, others = [], []
+    kernels: list[nn.Parameter] = []
+    others: list[nn.Parameter] = []
     for module in network.modules():
         for parameter in module.parameters(recurse=False):
             hidden = parameter.ndim > 1 and not isinstance(module, nn.ConvTranspose2d)

@@ -23,7 +23,7 @@ def crop(tiles: Tensor, size: int, dice: Dice, quarter_turns: bool = True) -> Te
     turned = dice.chance(0.5 * quarter_turns, 1, 1)
     positions = torch.where(turned, positions.transpose(1, 2), positions)
     index = positions.reshape(count, 1, 1, -1).expand(-1, frames, channels, -1)
-    return tiles.flatten(3).gather(3, index).unflatten(3, (size, size)).float()
+    return tiles.flatten(3).gather(3, index).reshape(count, frames, channels, size, size).float()
 
 
 def stage(tiles: Tensor, times: Tensor, size: int, shrink: int, dice: Dice) -> Tensor:
@@ -62,7 +62,7 @@ def _film(scenes: Tensor, times: Tensor, size: int, slowest: float, fastest: flo
     rows = sin * across + cos * down + y[..., None, None]
     grid = torch.stack([columns, rows], -1).flatten(0, 1)
     views = F.grid_sample(scenes.flatten(0, 1), grid, "bicubic", "reflection", False)
-    return views.unflatten(0, (count, frames))
+    return views.reshape(count, frames, -1, size, size)
 
 
 def _blobs(dice: Dice, size: int) -> Tensor:

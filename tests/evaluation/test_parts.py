@@ -4,10 +4,10 @@ import pytest
 
 from confvfi.errors import ConfvfiError
 from confvfi.evaluation.cases import Case, Gap, kept_indices
-from confvfi.evaluation.colour import from_rgb, to_rgb
 from confvfi.evaluation.datasets import find_samples
 from confvfi.evaluation.methods import PEERS
 from confvfi.evaluation.metrics import METRICS, Sample
+from confvfi.media.colour import from_rgb, to_rgb
 from tests.footage import psnr, scene
 
 LAYOUTS = {

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from confvfi.inference.engine import Fields, Request
 from confvfi.inference.cpu.painter import Canvas, paint
+from confvfi.inference.engine import Fields, Request
 from confvfi.inference.tensors import to_fields, to_levels, to_planes
 from confvfi.media.picture import Picture
 from confvfi.models.build import load_network
@@ -41,7 +41,7 @@ class _PairConvolution(nn.Module):
     def forward(self, frames: Tensor) -> Tensor:
         joined = frames.permute(0, 3, 4, 2, 1).flatten(3).permute(0, 3, 1, 2)
         result = F.conv2d(joined, self._weight, self._bias, self._stride, padding=1)
-        return result.unflatten(1, (2, -1)).transpose(1, 2)
+        return torch.unflatten(result, 1, (2, -1)).transpose(1, 2)
 
 
 class TorchEngine:

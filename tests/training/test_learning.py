@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from confvfi.errors import ConfvfiError
+from confvfi.models.checkpoint import read_info, read_weights
+from confvfi.models.config import PMCRNetConfig, STDCNetConfig
+from confvfi.models.planes import Planes
+from confvfi.training.loop import train
+from confvfi.training.losses import charbonnier_census, l1
+from confvfi.training.recipes import RECIPES
+
+
+def scores_of(job):
+    scores = []
+    train(job, lambda progress, step, loss, quality: quality and scores.append(quality.psnr))
+    return scores
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.cuda)])
+def test_training_raises_the_validation_score_and_draws_curves(job, device):
+    job = replace(job, device=device, recipe=replace(job.recipe, synthetic=False))
+    (untrained,) = scores_of(replace(job, recipe=replace(job.recipe, steps=1, learning_rate=0)))
+    job = replace(job, output=job.output / "longer", recipe=replace(job.recipe, steps=100))
+    assert scores_of(job)[-1] > untrained + 0.2
+    assert read_info(job.checkpoint).training["steps"] == 100
+    curves = EventAccumulator(str(job.output)).Reload()
+    assert [point.step for point in curves.Scalars("loss")] == [20, 40, 60, 80, 100]
+
+
+def test_a_killed_run_resumes_to_the_very_same_weights(job):
+    job = replace(job, save_every=0)
+    scores_of(job)
+
+    def kill(progress, step, loss, quality):
+        if step == 3:
+            raise KeyboardInterrupt
+
+    again = replace(job, output=job.output / "again")
+    with pytest.raises(KeyboardInterrupt):
+        train(again, kill)
+    assert len(scores_of(again)) == 5
+    np.testing.assert_equal(read_weights(again.state), read_weights(job.state))
+
+
+def test_another_run_is_never_overwritten(job):
+    scores_of(job)
+    trained = job.checkpoint.read_bytes()
+    with pytest.raises(ConfvfiError, match="a run with another seed"):
+        scores_of(replace(job, seed=1))
+    job.state.unlink()
+    with pytest.raises(ConfvfiError, match="would be overwritten"):
+        scores_of(job)
+    assert job.checkpoint.read_bytes() == trained
+
+
+def test_a_time_limit_ends_the_schedule(job):
+    job = replace(job, minutes=0.005, recipe=replace(job.recipe, steps=10**9))
+    reached = []
+    train(job, lambda progress, *_: reached.append(progress))
+    assert reached[-1] == 1
+    assert job.checkpoint.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "config"),
+    [
+        ("pmcrnet-paper", PMCRNetConfig(encoder_widths=(6,) * 4, decoder_widths=(12,) * 4)),
+        ("stdcnet-paper", STDCNetConfig(widths=(8, 16, 16, 32), depths=(1,) * 4, head_width=8)),
+    ],
+)
+def test_the_papers_recipes_learn(job, name, config):
+    recipe = replace(RECIPES[name], steps=6, batch_size=2, crops=((64, 1),))
+    scores = scores_of(replace(job, config=config, recipe=recipe, save_every=0))
+    assert scores[-1] > scores[0]
+
+
+def test_pmcrnets_schedule_is_the_papers():
+    recipe = RECIPES["pmcrnet-paper"]
+    assert [recipe.learning_rate_at(p) for p in (0, 0.5, 1)] == pytest.approx([1e-4, 6e-5, 2e-5])
+    assert [recipe.coarse_weight_at(p) for p in (0, 0.125, 0.25, 1)] == [0.1, 0.05, 0, 0]
+
+
+def test_the_census_term_sees_structure_but_not_brightness():
+    torch.manual_seed(0)
+    truth = Planes(torch.rand(1, 1, 16, 16), torch.rand(1, 2, 8, 8))
+    brighter = Planes(truth.luma + 0.1, truth.chroma + 0.1)
+    rougher = Planes(truth.luma + 0.1 * torch.randn_like(truth.luma).sign(), brighter.chroma)
+    assert charbonnier_census(truth, truth) == pytest.approx(1e-3)
+    assert charbonnier_census(brighter, truth) == pytest.approx(0.1, abs=1e-4)
+    assert l1(rougher, truth) == pytest.approx(0.1)
+    assert charbonnier_census(rougher, truth) > 0.15
