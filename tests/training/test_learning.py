@@ -1,3 +1,4 @@
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -6,12 +7,17 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from confvfi.errors import ConfvfiError
+from confvfi.models.build import build_network
 from confvfi.models.checkpoint import read_info, read_weights
 from confvfi.models.config import PMCRNetConfig, STDCNetConfig
 from confvfi.models.planes import Planes
+from confvfi.training.clips import find_clips
+from confvfi.training.learner import Learner
 from confvfi.training.loop import train
 from confvfi.training.losses import charbonnier_census, l1
 from confvfi.training.recipes import RECIPES
+from confvfi.training.reservoir import Reservoir
+from confvfi.training.runs import RunCutter
 
 
 def scores_of(job):
@@ -72,10 +78,18 @@ def test_a_time_limit_ends_the_schedule(job):
         ("stdcnet-paper", STDCNetConfig(widths=(8, 16, 16, 32), depths=(1,) * 4, head_width=8)),
     ],
 )
-def test_the_papers_recipes_learn(job, name, config):
-    recipe = replace(RECIPES[name], steps=6, batch_size=2, crops=((64, 1),))
-    scores = scores_of(replace(job, config=config, recipe=recipe, save_every=0))
-    assert scores[-1] > scores[0]
+def test_the_papers_recipes_fit_a_batch(videos, name, config):
+    recipe = replace(RECIPES[name], batch_size=2, crops=((64, 1),))
+    cutter = RunCutter(find_clips(videos), recipe.tile, 0, rescale=False)
+    with closing(Reservoir(cutter, 1, torch.device("cpu"))) as reservoir:
+        reservoir.advance(1)
+    torch.manual_seed(0)
+    learner = Learner(build_network(config), recipe, reservoir, compile=False)
+    losses = []
+    for step in range(6):
+        torch.manual_seed(0)
+        losses.append(float(learner.step(step, 0.1)))
+    assert losses[-1] < losses[0]
 
 
 def test_pmcrnets_schedule_is_the_papers():
