@@ -18,7 +18,8 @@ def serve(
         float | None, typer.Option(help="The most delay to add.", show_default="150")
     ] = None,
     host: Annotated[
-        str | None, typer.Option(help="A loopback address.", show_default="127.0.0.1")
+        str | None,
+        typer.Option(help="Off loopback, set admin_token too.", show_default="127.0.0.1"),
     ] = None,
     port: Annotated[
         int | None, typer.Option(help="0 picks a free one.", show_default="8080")

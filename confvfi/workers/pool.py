@@ -37,15 +37,17 @@ class WorkerPool:
         if workers is not None and workers < 1:
             raise ConfvfiError(f"the number of workers must be at least 1, not {workers}")
         self.counts: Counter[str] = Counter()
+        self.on_timing = on_timing or (lambda _: None)
         self._model = model
         self._backend = importlib.import_module(backend)
         devices: list[str] = self._backend.find_devices(device)
         if devices == ["cpu"]:
             devices = devices * (workers or default_cpu_workers())
         self._workers = [
-            Worker(backend, name, self._ladder(name, model), on_timing or (lambda _: None))
+            Worker(backend, name, self._ladder(name, model), lambda timing: self.on_timing(timing))
             for name in devices
         ]
+        self._real_time: list[str] = list(self._backend.ranked(devices[0]))
         self._tasks: list[asyncio.Task[None]] = []
 
     @property
@@ -83,6 +85,10 @@ class WorkerPool:
         ladder = partial(self._ladder, worker.device)
         return PoolStream(worker, ladder, model or self._model, self.counts)
 
+    def models(self, *, slow: bool = False) -> list[str]:
+        """The shipped models that keep up with a call here, or with `slow` all of them."""
+        return list(self._backend.shipped()) if slow else self._real_time
+
     def status(self) -> list[WorkerStatus]:
         return [
             WorkerStatus(
@@ -96,6 +102,7 @@ class WorkerPool:
                 queued=len(worker.scheduler.jobs),
                 rendered=worker.rendered,
                 restarts=worker.restarts,
+                gpu_memory_bytes=worker.gpu_memory_bytes,
             )
             for index, worker in enumerate(self._workers)
         ]

@@ -47,3 +47,4 @@ class WorkerStatus:
     queued: int
     rendered: int
     restarts: int
+    gpu_memory_bytes: int

@@ -32,6 +32,7 @@ class Worker:
         self.pid: int | None = None
         self.rendered = 0
         self.restarts = 0
+        self.gpu_memory_bytes = 0
         self.balancer = Balancer()
         self.scheduler: Scheduler[Job] = Scheduler()
         self._backend = backend

@@ -1,31 +1,49 @@
 """Puts the HTTP application together."""
 
-from fastapi import FastAPI, Request, Response
-from fastapi.responses import PlainTextResponse
+from collections.abc import Callable
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from confvfi_server.api.guard import guard
+from confvfi_server.api.control import control_routes
+from confvfi_server.api.errors import handle_errors
+from confvfi_server.api.feed import feed_routes
+from confvfi_server.api.guard import Guard
 from confvfi_server.api.media import media_routes
 from confvfi_server.api.operations import operations_routes
-from confvfi_server.refusal import Refusal
+from confvfi_server.api.reference import REFUSALS, add_reference
 from confvfi_server.relay import Relay
 
 MAX_BODY_BYTES = 64 * 1024  # a browser's offer is under 10 kB
 
+ROUTERS: list[Callable[[Relay], APIRouter]] = [
+    media_routes,
+    control_routes,
+    feed_routes,
+    operations_routes,
+]
+
 
 def create_app(relay: Relay) -> FastAPI:
-    # The stock documentation pages load their scripts from another site.
-    app = FastAPI(title="confvfi", docs_url=None, redoc_url=None)
+    app = FastAPI(title="confvfi", version=version("confvfi"), openapi_url=None, responses=REFUSALS)
+    app.state.tokens = relay.tokens
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
-    app.middleware("http")(guard)
-    app.include_router(media_routes(relay))
-    app.include_router(operations_routes(relay))
-
-    @app.exception_handler(Refusal)
-    async def refuse(request: Request, refusal: Refusal) -> Response:
-        headers = {"Retry-After": str(refusal.retry_after)} if refusal.retry_after else None
-        return PlainTextResponse(f"{refusal}\n", refusal.status, headers)
+    app.add_middleware(Guard, settings=relay.settings)
+    if origins := relay.settings.allowed_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST", "PATCH", "DELETE", "OPTIONS"],
+            allow_headers=["Authorization", "If-Match"],
+            expose_headers=["Location", "Link", "ETag", "Accept-Patch", "Retry-After"],
+        )
+    handle_errors(app)
+    for routes in ROUTERS:
+        app.include_router(routes(relay))
+    add_reference(app)
 
     page = StaticFiles(packages=[("confvfi_demo", "static")])
     app.mount("/static", page)

@@ -10,3 +10,7 @@ class Refusal(Exception):
         super().__init__(reason)
         self.status = status
         self.retry_after = retry_after
+
+
+def too_many(reason: str) -> Refusal:
+    return Refusal(HTTPStatus.TOO_MANY_REQUESTS, reason, retry_after=5)

@@ -1,19 +1,25 @@
-"""The streams and sessions of one server: who may publish or watch what."""
+"""The streams of one server: it admits, lists, changes and ends them."""
 
-import asyncio
-import secrets
-from dataclasses import dataclass
-from functools import partial
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from http import HTTPStatus
+from typing import Any
 
+from confvfi.errors import ConfvfiError
 from confvfi.workers.pool import WorkerPool
+from confvfi_server.events import Event, Events
+from confvfi_server.frames import Codec
+from confvfi_server.listing import StreamChange, StreamInfo
 from confvfi_server.metrics import Metrics
-from confvfi_server.refusal import Refusal
-from confvfi_server.rtc import hooks
+from confvfi_server.names import check_stream
+from confvfi_server.refusal import Refusal, too_many
+from confvfi_server.rtc import wiring
 from confvfi_server.rtc.offer import read_offer
-from confvfi_server.rtc.session import Session
+from confvfi_server.sessions import Sessions
 from confvfi_server.settings import Settings
 from confvfi_server.stream import Stream, Variant
+from confvfi_server.tokens import Tokens
 
 
 @dataclass(frozen=True)
@@ -22,74 +28,143 @@ class Answer:
     session_id: str
 
 
+@dataclass(frozen=True)
+class Entry:
+    stream: Stream
+    source: str
+    started_at: float
+    disconnect: Callable[[], None]
+
+
 class Relay:
     def __init__(self, settings: Settings, pool: WorkerPool, metrics: Metrics) -> None:
+        self.settings = settings
         self.pool = pool
         self.metrics = metrics
-        self._settings = settings
-        self._streams: dict[str, Stream] = {}
-        self._sessions: dict[str, Session] = {}
-        metrics.streams.set_function(lambda: len(self._streams))
+        self.tokens = Tokens(settings.admin_token)
+        self.events = Events()
+        self.sessions = Sessions(settings)
+        self.streams: dict[str, Entry] = {}
+        self.on_start: list[Callable[[], Awaitable[object]]] = []
+        self.on_close: list[Callable[[], Awaitable[object]]] = []
+        self.draining = False
+        self.closed = False
+        metrics.streams.set_function(lambda: len(self.streams))
+
+    async def start(self) -> None:
+        for work in self.on_start:
+            await work()
+
+    def drain(self) -> None:
+        """From now on no stream starts. Those that are live go on, and take new viewers."""
+        if not self.draining:
+            self.draining = True
+            self.events.emit(Event("draining"))
+
+    async def close(self) -> None:
+        if not self.closed:
+            self.draining = self.closed = True
+            while self.on_close:
+                await self.on_close.pop()()
+            await self.sessions.close()
+            self.events.emit(Event("closed"))
 
     async def publish(self, name: str, body: bytes) -> Answer:
         offer = read_offer(body, "sendonly")
-        if name in self._streams:
-            raise Refusal(HTTPStatus.CONFLICT, f"Someone is already publishing {name}")
-        if len(self._streams) >= self._settings.max_streams:
-            raise _full(f"The relay is at its limit of {self._settings.max_streams} streams")
-        session_id, session = self._open_session()
-        codec = next(iter(offer.video))
-        video = session.add_media("video", offer.video[codec]).receiver
-        stream = self._streams[name] = Stream(
-            codec,
-            self._settings,
-            self.pool.open_stream(),
-            self.metrics,
-            has_sound=offer.audio is not None,
-            ask_for_key=lambda: session.run_soon(hooks.ask_for_key_frame(video)),
-            disconnect=session.close,
-        )
-        session.on_close(lambda: self._streams.pop(name).close())
-        hooks.tap_video(video, stream.add_video)
-        if offer.audio:
-            hooks.tap_audio(session.add_media("audio", offer.audio).receiver, stream.add_audio)
-        return Answer(await session.answer(offer), session_id)
+        self._admit(name)
+        session_id, session = self.sessions.open(name)
+
+        def open_stream(codec: Codec, **details: Any) -> Stream:
+            stream = self.open_stream(name, codec, **details)
+            session.on_close(lambda: self.close_stream(stream))
+            return stream
+
+        return Answer(await wiring.receive(session, offer, open_stream), session_id)
 
     async def watch(self, name: str, variant: Variant, body: bytes) -> Answer:
         offer = read_offer(body, "recvonly")
-        stream = self._streams.get(name)
-        if stream is None:
+        if self.closed or name not in self.streams:
             raise Refusal(HTTPStatus.CONFLICT, f"Nobody is publishing {name}", retry_after=1)
-        if stream.viewer_count >= self._settings.max_viewers:
-            raise _full(f"{name} is at its limit of {self._settings.max_viewers} viewers")
-        session_id, session = self._open_session()
-        # The publisher's codec lets frames be forwarded, and most viewers share one encoder.
-        codec = stream.codec if stream.codec in offer.video else next(iter(offer.video))
-        channel = stream.channels[variant]
-        viewer = channel.join(codec, session.close)
-        session.on_close(partial(channel.leave, viewer))
-        sender = session.add_media(viewer.video, offer.video[codec]).sender
-        hooks.on_key_frame_request(sender, partial(channel.request_key_frame, codec))
-        if offer.audio and stream.has_sound:
-            session.add_media(viewer.audio, offer.audio)
-        return Answer(await session.answer(offer), session_id)
+        stream = self.streams[name].stream
+        if stream.viewer_count >= self.settings.max_viewers:
+            raise too_many(f"{name} is at its limit of {self.settings.max_viewers} viewers")
+        session_id, session = self.sessions.open(name)
+        return Answer(await wiring.send(session, offer, stream, variant), session_id)
 
-    async def end(self, session_id: str) -> None:
-        session = self._sessions.get(session_id)
-        if session is None:
-            raise Refusal(HTTPStatus.NOT_FOUND, "There is no such session")
-        session.close()
-        await asyncio.wait([session.finished])
+    def open_stream(
+        self,
+        name: str,
+        codec: Codec,
+        *,
+        has_sound: bool,
+        ask_for_key: Callable[[], None],
+        disconnect: Callable[[], None],
+        source: str = "whip",
+    ) -> Stream:
+        """`disconnect` is called when the stream fails, or is ended through the API."""
+        self._admit(check_stream(name))
+        try:
+            worker = self.pool.open_stream()
+        except ConfvfiError as error:  # a checkpoint has gone since the start
+            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, str(error)) from error
+        stream = Stream(
+            codec,
+            self.settings,
+            worker,
+            self.metrics,
+            has_sound=has_sound,
+            ask_for_key=ask_for_key,
+            disconnect=disconnect,
+        )
+        self.streams[name] = Entry(stream, source, time.time(), disconnect)
+        self.events.emit(Event("started", name))
+        return stream
 
-    async def close(self) -> None:
-        await asyncio.gather(*map(self.end, list(self._sessions)), return_exceptions=True)
+    def close_stream(self, stream: Stream) -> None:
+        for name in [name for name, entry in self.streams.items() if entry.stream is stream]:
+            del self.streams[name]
+            stream.close()
+            self.events.emit(Event("ended", name))
 
-    def _open_session(self) -> tuple[str, Session]:
-        session_id = secrets.token_urlsafe(24)
-        session = self._sessions[session_id] = Session(self._settings)
-        session.finished.add_done_callback(lambda _: self._sessions.pop(session_id))
-        return session_id, session
+    def end_stream(self, name: str) -> None:
+        entry = self.find(name)
+        entry.disconnect()
+        self.close_stream(entry.stream)
 
+    def describe(self, name: str) -> StreamInfo:
+        entry = self.find(name)
+        return StreamInfo(
+            **vars(entry.stream.status()),
+            name=name,
+            source=entry.source,
+            started_at=entry.started_at,
+            controls=entry.stream.controls,
+        )
 
-def _full(reason: str) -> Refusal:
-    return Refusal(HTTPStatus.TOO_MANY_REQUESTS, reason, retry_after=5)
+    def models(self, *, admin: bool = False) -> list[str]:
+        """Only an admin may choose a model too slow for calls, which would hold up the others."""
+        return list(dict.fromkeys(["auto", self.settings.model, *self.pool.models(slow=admin)]))
+
+    def change(self, name: str, change: StreamChange, *, admin: bool = False) -> StreamInfo:
+        stream = self.find(name).stream
+        if change.model is not None and change.model not in (models := self.models(admin=admin)):
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, f"model: choose {', '.join(models)}")
+        try:
+            stream.configure(replace(stream.controls, **change.model_dump(exclude_none=True)))
+        except ConfvfiError as error:
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, f"model: {error}") from error
+        self.events.emit(Event("changed", name))
+        return self.describe(name)
+
+    def find(self, name: str) -> Entry:
+        if name not in self.streams:
+            raise Refusal(HTTPStatus.NOT_FOUND, f"Nobody is publishing {name}")
+        return self.streams[name]
+
+    def _admit(self, name: str) -> None:
+        if self.draining:
+            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The relay is stopping", retry_after=1)
+        if name in self.streams:
+            raise Refusal(HTTPStatus.CONFLICT, f"Someone is already publishing {name}")
+        if len(self.streams) >= self.settings.max_streams:
+            raise too_many(f"The relay is at its limit of {self.settings.max_streams} streams")

@@ -1,54 +1,94 @@
 """Runs the relay until it is told to stop."""
 
 import asyncio
+import logging
 import os
+import resource
+import signal
 import socket
+import ssl
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from types import FrameType
 
 import uvicorn
 
 from confvfi.errors import ConfvfiError
 from confvfi.workers.pool import WorkerPool
 from confvfi_server.app import create_app
+from confvfi_server.logs import start_logging
 from confvfi_server.metrics import Metrics
 from confvfi_server.relay import Relay
+from confvfi_server.rtc.addresses import check_addresses, family
 from confvfi_server.settings import Settings
 
+log = logging.getLogger(__name__)
 
-class _Server(uvicorn.Server):
-    """Hangs up and stops the workers before uvicorn re-raises the signal that stopped it."""
+OPEN_FILES = 65_536  # every session has a socket on each address, and the usual limit is 1024
+
+
+class Server(uvicorn.Server):
+    """SIGTERM drains, and a second signal or Ctrl-C stops at once."""
 
     def __init__(self, relay: Relay) -> None:
+        settings = relay.settings
         config = uvicorn.Config(
             create_app(relay),
-            log_level="warning",  # an access log would hold session URLs
+            log_config=None,
+            access_log=False,  # it would hold session URLs
+            server_header=False,
             lifespan="off",
             timeout_graceful_shutdown=2,
+            ws_max_size=4096,
+            ws_ping_interval=3,
+            ws_ping_timeout=5,
+            ssl_certfile=settings.tls_cert,
+            ssl_keyfile=settings.tls_key,
         )
+        try:
+            config.load()
+        except OSError as error:
+            cause = "not a PEM pair" if isinstance(error, ssl.SSLError) else error.strerror
+            raise ConfvfiError(f"cannot use tls_cert and tls_key: {cause}") from error
         super().__init__(config)
         self._relay = relay
+        self._stop_by: float | None = None
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if sig == signal.SIGTERM and self._stop_by is None:
+            self._stop_by = time.monotonic() + self._relay.settings.drain_s
+        else:
+            super().handle_exit(sig, frame)
+
+    async def on_tick(self, counter: int) -> bool:
+        if self._stop_by is not None:
+            self._relay.drain()
+            self.should_exit |= not self._relay.streams or time.monotonic() >= self._stop_by
+        return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await self._relay.close()  # first, so that event feeds end and their connections close
         await super().shutdown(sockets)
-        await self._relay.close()
         await self._relay.pool.close()
 
 
 async def run_relay(settings: Settings, say: Callable[[str], None]) -> None:
     """Calls are relayed from the start, and filled once the model is warm."""
-    metrics = Metrics()
-    pool = WorkerPool(
-        settings.model,
-        settings.device,
-        on_timing=lambda timing: metrics.inference.observe(timing.compute_seconds),
-    )
-    _check_media_addresses(settings)
+    start_logging(settings)
+    if settings.log_format == "json":
+        log.setLevel(logging.INFO)
+        say = log.info
+    _allow_many_sockets()
+    check_addresses(settings)
+    pool = WorkerPool(settings.model, settings.device, settings.workers or None)
+    relay = Relay(settings, pool, Metrics())
+    server = Server(relay)
     with _listen(settings.host, settings.port) as listener:
-        host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        say(f"confvfi: the demo is at http://{host}:{listener.getsockname()[1]}/")
-        server = _Server(Relay(settings, pool, metrics))
+        say(f"confvfi: the demo is at {settings.url(listener.getsockname()[1])}/")
         serving = asyncio.create_task(server.serve([listener]))
         try:
+            await relay.start()
             await pool.start()
         except ConfvfiError:
             if not server.should_exit:
@@ -60,22 +100,17 @@ async def run_relay(settings: Settings, say: Callable[[str], None]) -> None:
         await serving
 
 
-def _family(host: str) -> socket.AddressFamily:
-    return socket.AF_INET6 if ":" in host else socket.AF_INET
+def _allow_many_sockets() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    with suppress(ValueError):  # macOS has a ceiling below its hard limit
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=_family(host))
+        everywhere = host == "::"
+        return socket.create_server((host, port), family=family(host), dualstack_ipv6=everywhere)
     except OSError as error:
-        cause = os.strerror(error.errno or 0)
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
         raise ConfvfiError(f"cannot listen on {host} port {port}: {cause}") from error
-
-
-def _check_media_addresses(settings: Settings) -> None:
-    for address in map(str, settings.media_addresses):
-        try:
-            with socket.socket(_family(address), socket.SOCK_DGRAM) as trial:
-                trial.bind((address, 0))
-        except OSError as error:
-            raise ConfvfiError(f"media_addresses: {address} is not this machine's") from error

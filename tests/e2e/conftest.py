@@ -24,15 +24,15 @@ CHROMIUM_FLAGS = [
 
 
 @contextmanager
-def serving(*options):
+def serving(*options, env=None):
     """Yields the process, its address in `url`, once it says that it is ready."""
     command = [*SERVE, "--port", "0", *options]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(command, env=LOOPBACK_ONLY, text=True, **pipes) as process:
+    with subprocess.Popen(command, env=LOOPBACK_ONLY | (env or {}), text=True, **pipes) as process:
         try:
             greeting = process.stdout.readline() + process.stdout.readline()
             assert greeting.endswith("ready\n"), greeting
-            process.url = re.search(r"http://\S+/", greeting)[0]
+            process.url = re.search(r"https?://\S+/", greeting)[0]
             yield process
         finally:
             process.send_signal(signal.SIGINT)

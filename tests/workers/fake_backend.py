@@ -24,6 +24,10 @@ def ranked(device):
     return ["fast"] if device == "cpu" else ["fine", "fast"]
 
 
+def shipped():
+    return ["fine", "fast"]
+
+
 def resolve(model, device):
     if model not in SECONDS:
         raise ConfvfiError(f"unknown model {model!r}")

@@ -1,36 +1,70 @@
-"""Keeps other web sites from using the relay through the user's browser."""
+"""What every request passes first: it is not from another site's page, nor one too many."""
 
-from collections.abc import Awaitable, Callable
+import time
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
-from fastapi import Request, Response
-from fastapi.responses import PlainTextResponse
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
 
-from confvfi_server.settings import is_loopback
+from confvfi_server.api.errors import reply
+from confvfi_server.api.rate import RateLimit
+from confvfi_server.refusal import Refusal
+from confvfi_server.settings import Settings, is_loopback
 
 _SAFETY_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; media-src 'self' blob:; img-src 'self' data:; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+_PROBES = ("/healthz", "/readyz")
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
 
-async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
-    if reason := _objection(request.headers.get("host", ""), request.headers.get("origin")):
-        response: Response = PlainTextResponse(f"{reason}\n", HTTPStatus.FORBIDDEN)
-    else:
-        response = await call_next(request)
-    response.headers.update(_SAFETY_HEADERS)
-    return response
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._settings = settings
+        self._rate = RateLimit(settings.max_requests_per_s)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_safely(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_SAFETY_HEADERS)
+            await send(message)
+
+        app = self._app
+        if scope["type"] != "lifespan" and (refusal := self._refusal(scope)):
+            app = reply(refusal) if scope["type"] == "http" else WebSocketClose(1008, str(refusal))
+        await app(scope, receive, send_safely)
+
+    def _refusal(self, scope: Scope) -> Refusal | None:
+        if reason := self._objection(Headers(scope=scope)):
+            return Refusal(HTTPStatus.FORBIDDEN, reason)
+        address = scope["client"][0] if scope.get("client") else ""
+        if scope["path"] in _PROBES or self._rate.admits(address, time.monotonic()):
+            return None
+        reason = f"Past the limit of {self._settings.max_requests_per_s} requests a second"
+        return Refusal(HTTPStatus.TOO_MANY_REQUESTS, reason, retry_after=1)
+
+    def _objection(self, headers: Headers) -> str | None:
+        host, origin = headers.get("host", ""), headers.get("origin")
+        if self._settings.admin_token is None:
+            if not is_loopback(_hostname(host)):  # a site can point its own name at 127.0.0.1
+                return "With no admin_token set, Host must name a loopback address or localhost"
+            if any(name in headers for name in _PROXY_HEADERS):
+                return "With no admin_token set, requests through a proxy are refused"
+        allowed = (None, f"http://{host}", f"https://{host}", *self._settings.allowed_origins)
+        if origin not in allowed and "*" not in allowed:
+            return "Requests from another site's pages are refused: see allowed_origins"
+        return None
 
 
-def _objection(host: str, origin: str | None) -> str | None:
+def _hostname(host: str) -> str:
     try:
-        name = urlsplit(f"//{host}").hostname or ""
+        return urlsplit(f"//{host}").hostname or ""
     except ValueError:
-        name = ""
-    if not is_loopback(name):  # a site can point its own name at 127.0.0.1
-        return "The Host header must name a loopback address or localhost"
-    if origin not in (None, f"http://{host}"):
-        return "Requests from another site's pages are refused"
-    return None
+        return ""

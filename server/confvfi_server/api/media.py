@@ -1,49 +1,132 @@
 """WHIP to publish and WHEP to watch."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
+from confvfi_server import tokens
+from confvfi_server.api.auth import Caller, Credentials, identify
+from confvfi_server.names import check_stream
 from confvfi_server.refusal import Refusal
 from confvfi_server.relay import Answer, Relay
+from confvfi_server.settings import IceServer
 from confvfi_server.stream import Variant
 
 _SDP = "application/sdp"
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._~-]{0,127}")
+_FRAGMENT = "application/trickle-ice-sdpfrag"
+_USER_FRAGMENT = re.compile(r"^a=ice-ufrag:(\S+)", re.MULTILINE)
+_ETAG = '"1"'  # a session never has a second ICE session
 
 
 def media_routes(relay: Relay) -> APIRouter:
-    router = APIRouter()
+    router = APIRouter(tags=["media"], default_response_class=Response)
+    creates: dict[str, Any] = {
+        "status_code": HTTPStatus.CREATED,
+        "openapi_extra": _takes(_SDP),
+        "responses": {201: {"description": "The answer", "content": {_SDP: {}}}},
+    }
 
-    @router.post("/whip/{stream}", status_code=HTTPStatus.CREATED)
-    async def publish(stream: str, request: Request) -> Response:
-        answer = await relay.publish(stream, await _offer(stream, request))
-        return _created(f"/whip/{stream}", answer)
+    @router.post("/whip/{stream}", **creates)
+    async def publish(stream: str, request: Request, caller: Caller) -> Response:
+        """Publish a stream. `Location` is the session's address."""
+        caller.require(tokens.publish(check_stream(stream)))
+        answer = await relay.publish(stream, await _body(request, _SDP))
+        return _created(f"/whip/{stream}", answer, relay.settings.ice_servers)
 
-    @router.post("/whep/{stream}", status_code=HTTPStatus.CREATED)
-    async def watch(stream: str, request: Request, variant: Variant = Variant.SMOOTH) -> Response:
-        answer = await relay.watch(stream, variant, await _offer(stream, request))
-        return _created(f"/whep/{stream}", answer)
+    @router.post("/whep/{stream}", **creates)
+    async def watch(
+        stream: str, request: Request, caller: Caller, variant: Variant = Variant.SMOOTH
+    ) -> Response:
+        """Watch a stream. `Location` is the session's address."""
+        caller.require(tokens.watch(check_stream(stream)))
+        answer = await relay.watch(stream, variant, await _body(request, _SDP))
+        return _created(f"/whep/{stream}", answer, relay.settings.ice_servers)
 
-    @router.delete("/whip/{stream}/{session}")
-    @router.delete("/whep/{stream}/{session}")
-    async def end(stream: str, session: str) -> Response:
-        await relay.end(session)
-        return Response()
-
+    _add_session_routes(router, relay, "whip", tokens.publish)
+    _add_session_routes(router, relay, "whep", tokens.watch)
     return router
 
 
-async def _offer(stream: str, request: Request) -> bytes:
-    if not _NAME.fullmatch(stream):
-        reason = "A stream's name is a letter or digit, then up to 127 of those or . _ ~ -"
-        raise Refusal(HTTPStatus.BAD_REQUEST, reason)
-    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _SDP:
-        raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"Send the offer as {_SDP}")
+def _add_session_routes(
+    router: APIRouter, relay: Relay, protocol: str, scope: Callable[[str], str]
+) -> None:
+    async def permitted(stream: str, caller: Caller) -> str:
+        caller.require(scope(check_stream(stream)))
+        return stream
+
+    Permitted = Annotated[str, Depends(permitted)]
+    endpoint, resource = f"/{protocol}/{{stream}}", f"/{protocol}/{{stream}}/{{session}}"
+
+    @router.options(endpoint)
+    async def options(stream: str, request: Request, credentials: Credentials) -> Response:
+        """Needs no token, but names the ICE servers only to a caller who may connect."""
+        response = Response(headers={"Accept-Post": _SDP, "Allow": "GET, OPTIONS, POST"})
+        with suppress(Refusal):
+            await permitted(stream, await identify(request, credentials))
+            _add_links(response, relay.settings.ice_servers)
+        return response
+
+    @router.get(endpoint, status_code=HTTPStatus.NO_CONTENT, include_in_schema=False)
+    async def probe(name: Permitted) -> None:
+        """Clients may ask whether an endpoint is there."""
+
+    @router.get(resource, status_code=HTTPStatus.NO_CONTENT)
+    async def check_session(name: Permitted, session: str) -> None:
+        """Whether the session still exists."""
+        relay.sessions.find(name, session)
+
+    @router.patch(resource, status_code=HTTPStatus.NO_CONTENT, openapi_extra=_takes(_FRAGMENT))
+    async def trickle(name: Permitted, session: str, request: Request) -> None:
+        """Trickled candidates are accepted, though none is needed. An ICE restart is refused."""
+        fragment = (await _body(request, _FRAGMENT)).decode(errors="replace")
+        offered = _USER_FRAGMENT.findall(relay.sessions.find(name, session).remote_sdp)
+        if request.headers.get("if-match", "*") not in ("*", '"*"', _ETAG):
+            raise Refusal(HTTPStatus.PRECONDITION_FAILED, f"The session's ETag is {_ETAG}")
+        if not re.search(r"^a=", fragment, re.MULTILINE):
+            raise Refusal(HTTPStatus.BAD_REQUEST, "The body is not a fragment of SDP")
+        if set(_USER_FRAGMENT.findall(fragment)) - set(offered):
+            reason = "ICE restarts are not supported: end the session and connect again"
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, reason)
+
+    @router.delete(resource)
+    async def end_session(name: Permitted, session: str) -> Response:
+        """Hang up. A publisher's end also ends its viewers' sessions."""
+        await relay.sessions.find(name, session).end()
+        return Response()
+
+
+def _takes(media_type: str) -> dict[str, Any]:
+    content = {media_type: {"schema": {"type": "string"}}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+async def _body(request: Request, media_type: str) -> bytes:
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != media_type:
+        raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"Send the body as {media_type}")
     return await request.body()
 
 
-def _created(path: str, answer: Answer) -> Response:
-    headers = {"Location": f"{path}/{answer.session_id}"}
-    return Response(answer.sdp, HTTPStatus.CREATED, headers, _SDP)
+def _created(path: str, answer: Answer, servers: list[IceServer]) -> Response:
+    headers = {"Location": f"{path}/{answer.session_id}", "ETag": _ETAG, "Accept-Patch": _FRAGMENT}
+    response = Response(answer.sdp, HTTPStatus.CREATED, headers, _SDP)
+    _add_links(response, servers)
+    return response
+
+
+def _add_links(response: Response, servers: list[IceServer]) -> None:
+    for server in servers:
+        link = f'<{server.url}>; rel="ice-server"'
+        if server.username and server.credential:
+            username, credential = map(
+                _quoted, (server.username, server.credential.get_secret_value())
+            )
+            link += f'; username={username}; credential={credential}; credential-type="password"'
+        response.headers.append("Link", link)
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'

@@ -4,14 +4,18 @@ from http import HTTPStatus
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from confvfi_server.api.auth import Caller
 from confvfi_server.refusal import Refusal
 from confvfi_server.relay import Relay
+from confvfi_server.telemetry import Telemetry
+from confvfi_server.tokens import METRICS
 
 
 def operations_routes(relay: Relay) -> APIRouter:
-    router = APIRouter(default_response_class=PlainTextResponse)
+    router = APIRouter(default_response_class=PlainTextResponse, tags=["operations"])
+    Telemetry(relay)
 
     @router.get("/healthz")
     async def alive() -> str:
@@ -19,12 +23,17 @@ def operations_routes(relay: Relay) -> APIRouter:
 
     @router.get("/readyz")
     async def ready() -> str:
+        """Whether to send new streams here."""
+        if relay.draining:
+            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The relay is stopping")
         if not relay.pool.ready:
             raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "No worker is warm", retry_after=1)
         return "ready\n"
 
     @router.get("/metrics")
-    async def metrics() -> Response:
-        return Response(generate_latest(relay.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    async def metrics(caller: Caller) -> Response:
+        caller.require(METRICS)
+        text = generate_latest(relay.metrics.registry)
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router

@@ -2,7 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from http import HTTPStatus
 from typing import Any
 
 from aiortc import (
@@ -15,7 +17,8 @@ from aiortc import (
 )
 
 from confvfi.timeline import CLOCK_RATE
-from confvfi_server.rtc import hooks
+from confvfi_server.refusal import Refusal
+from confvfi_server.rtc import addresses, hooks
 from confvfi_server.rtc.offer import Offer, malformed
 from confvfi_server.settings import Settings
 
@@ -27,6 +30,7 @@ class Session:
     """Ends when told to, when the client hangs up, or when it has been silent for too long."""
 
     def __init__(self, settings: Settings) -> None:
+        self.remote_sdp = ""
         self._settings = settings
         self._peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))  # None means Google's
         self._peer.on("connectionstatechange", self._state_changed)
@@ -36,25 +40,35 @@ class Session:
         self._errands: set[asyncio.Task[None]] = set()
         self.finished = asyncio.create_task(self._live())
 
+    @property
+    def connected(self) -> bool:
+        return self._peer.connectionState == "connected"
+
+    @property
+    def half_open(self) -> bool:
+        return not self.connected and not self._ending.is_set()
+
     def add_media(
-        self, source: str | MediaStreamTrack, codec: RTCRtpCodecCapability
+        self, source: str | MediaStreamTrack, *codecs: RTCRtpCodecCapability
     ) -> RTCRtpTransceiver:
-        """Send a track, or receive a kind of media, in one codec."""
+        """Send a track, or receive a kind of media, in one of `codecs`."""
         direction = "recvonly" if isinstance(source, str) else "sendonly"
         transceiver = self._peer.addTransceiver(source, direction)
-        transceiver.setCodecPreferences([codec, _RTX] if transceiver.kind == "video" else [codec])
+        transceiver.setCodecPreferences([*codecs, *[_RTX] * (transceiver.kind == "video")])
         return transceiver
 
     async def answer(self, offer: Offer) -> str:
-        async with self._negotiating:
-            try:
-                await self._peer.setRemoteDescription(RTCSessionDescription(offer.sdp, "offer"))
-                hooks.bind_media(self._peer, [str(ip) for ip in self._settings.media_addresses])
-                await self._peer.setLocalDescription()
-            except Exception as error:  # aiortc raises many kinds at an offer it dislikes
-                self.close()
-                raise malformed(error) from error
-            return self._peer.localDescription.sdp
+        async with self._negotiation():
+            await self._take(offer.sdp, "offer")
+            return await self._describe()
+
+    async def offer(self) -> str:
+        async with self._negotiation():
+            return await self._describe()
+
+    async def accept(self, answer: str) -> None:
+        async with self._negotiation():
+            await self._take(answer, "answer")
 
     def run_soon(self, errand: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(errand)
@@ -70,6 +84,30 @@ class Session:
         while self._on_close:
             self._on_close.pop()()
 
+    async def end(self) -> None:
+        self.close()
+        await asyncio.wait([self.finished])
+
+    @asynccontextmanager
+    async def _negotiation(self) -> AsyncIterator[None]:
+        async with self._negotiating:
+            try:
+                yield
+            except Exception as error:  # aiortc raises many kinds at SDP that it dislikes
+                self.close()
+                if isinstance(error, addresses.NoPort):
+                    raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, str(error), 5) from error
+                raise malformed(error) from error
+
+    async def _take(self, sdp: str, kind: str) -> None:
+        self.remote_sdp = sdp
+        await self._peer.setRemoteDescription(RTCSessionDescription(sdp, kind))
+
+    async def _describe(self) -> str:
+        addresses.place(self._peer, self._settings)
+        await self._peer.setLocalDescription()
+        return self._peer.localDescription.sdp
+
     def _state_changed(self) -> None:
         if self._peer.connectionState in ("failed", "closed"):
             self.close()
@@ -81,7 +119,7 @@ class Session:
             try:
                 await asyncio.wait_for(self._ending.wait(), timeout / _CHECKS_PER_TIMEOUT)
             except TimeoutError:
-                if (signs := hooks.signs_of_life(self._peer)) != heard:
+                if self.connected and (signs := hooks.signs_of_life(self._peer)) != heard:
                     heard, heard_at = signs, time.monotonic()
                 elif time.monotonic() - heard_at >= timeout:
                     self.close()

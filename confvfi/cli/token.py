@@ -1,0 +1,61 @@
+"""`confvfi token`: makes tokens for a relay."""
+
+import re
+import secrets
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from confvfi.errors import ConfvfiError
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_Names = list[str] | None
+
+
+def token(
+    publish: Annotated[_Names, typer.Option(help="May publish and control this stream.")] = None,
+    watch: Annotated[_Names, typer.Option(help="May watch this stream.")] = None,
+    publish_room: Annotated[_Names, typer.Option(help="May publish in this room.")] = None,
+    watch_room: Annotated[_Names, typer.Option(help="May watch this room's streams.")] = None,
+    join: Annotated[_Names, typer.Option(help="May join this room's demo call.")] = None,
+    metrics: Annotated[bool, typer.Option("--metrics", help="May read /metrics.")] = False,
+    expires: Annotated[str, typer.Option(help="Its life, such as 90s, 15m, 12h or 30d.")] = "12h",
+    config: Annotated[Path | None, typer.Option(help="The relay's TOML file.")] = None,
+    new_admin: Annotated[
+        bool, typer.Option("--new-admin", help="Print a random value for admin_token instead.")
+    ] = False,
+) -> None:
+    """Print an expiring token, signed with the relay's admin_token. Options can be repeated."""
+    if new_admin:
+        typer.echo(secrets.token_hex(24))
+        return
+
+    from confvfi_server import tokens
+    from confvfi_server.names import check_room, check_stream
+    from confvfi_server.refusal import Refusal
+    from confvfi_server.settings import load_settings
+
+    try:
+        scopes = [
+            *(tokens.publish(check_stream(name)) for name in publish or ()),
+            *(tokens.watch(check_stream(name)) for name in watch or ()),
+            *(tokens.publish(tokens.whole_room(check_room(room))) for room in publish_room or ()),
+            *(tokens.watch(tokens.whole_room(check_room(room))) for room in watch_room or ()),
+            *(tokens.join(check_room(room)) for room in join or ()),
+            *[tokens.METRICS] * metrics,
+        ]
+    except Refusal as refusal:
+        raise ConfvfiError(str(refusal)) from refusal
+    if not scopes:
+        raise ConfvfiError("say what the token is for, such as --publish STREAM or --join ROOM")
+    if not (life := re.fullmatch(r"([1-9][0-9]{0,8})([smhd])", expires)):
+        raise ConfvfiError("--expires takes a number and a unit, such as 90s, 15m, 12h or 30d")
+    settings = load_settings(config)
+    expires_at = time.time() + int(life[1]) * _SECONDS[life[2]]
+    if (signed := tokens.Tokens(settings.admin_token).mint(scopes, expires_at)) is None:
+        raise ConfvfiError("no admin_token to sign with: set CONFVFI_ADMIN_TOKEN or give --config")
+    typer.echo(signed)
+    for room in join or ():
+        typer.echo(f"Invitation: {settings.url(settings.port)}/r/{room}#token={signed}", err=True)

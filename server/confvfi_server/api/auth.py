@@ -1,0 +1,32 @@
+"""The dependencies that tell a route who is calling."""
+
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from confvfi_server.refusal import Refusal
+from confvfi_server.tokens import Grant, Tokens
+
+_BEARER = HTTPBearer(auto_error=False, description="The admin token, or one from `confvfi token`")
+
+Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+
+
+async def identify(request: Request, credentials: Credentials) -> Grant:
+    tokens: Tokens = request.app.state.tokens
+    return tokens.check(credentials.credentials if credentials else None)
+
+
+Caller = Annotated[Grant, Depends(identify)]
+
+
+async def _admin(caller: Caller) -> Grant:
+    if not caller.admin:
+        raise Refusal(HTTPStatus.FORBIDDEN, "This needs the admin token")
+    return caller
+
+
+ADMIN_ONLY = Depends(_admin)
+Admin = Annotated[Grant, ADMIN_ONLY]

@@ -1,0 +1,71 @@
+"""The live feed: server-sent events."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from fastapi import APIRouter
+from fastapi.responses import EventSourceResponse
+from pydantic_core import to_json
+
+from confvfi_server.api.auth import Caller
+from confvfi_server.api.control import RoomFilter, shown_to, streams_for
+from confvfi_server.events import Event
+from confvfi_server.refusal import too_many
+from confvfi_server.relay import Relay
+from confvfi_server.tokens import Grant
+
+STATUS_INTERVAL = 0.5
+MOST_LISTENERS = 256
+MOST_UNSENT = 1024
+
+
+def feed_routes(relay: Relay) -> APIRouter:
+    router = APIRouter(prefix="/api/v1", tags=["control"])
+
+    @router.get("/events", response_class=EventSourceResponse)
+    async def events(caller: Caller, room: RoomFilter = None) -> EventSourceResponse:
+        """`status` twice a second; `started`, `changed`, `ended` and `draining` as they happen."""
+        if len(relay.events) >= MOST_LISTENERS:
+            raise too_many(f"The feed is at its limit of {MOST_LISTENERS} listeners")
+        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+        return EventSourceResponse(_feed(relay, caller, room), headers=headers)
+
+    return router
+
+
+async def _feed(relay: Relay, caller: Grant, room: str | None) -> AsyncIterator[bytes]:
+    unsent: asyncio.Queue[Event] = asyncio.Queue(MOST_UNSENT)
+
+    def note(event: Event) -> None:
+        if event.stream is None or shown_to(caller, room, event.stream):
+            with suppress(asyncio.QueueFull):  # a stalled reader catches up from the next status
+                unsent.put_nowait(event)
+
+    unsubscribe = relay.events.subscribe(note)
+    try:
+        status_due = 0.0
+        while time.time() < caller.expires_at and not (relay.closed and unsent.empty()):
+            if time.monotonic() >= status_due:
+                status_due = time.monotonic() + STATUS_INTERVAL
+                yield _message("status", _status(relay, caller, room))
+            try:
+                event = await asyncio.wait_for(unsent.get(), status_due - time.monotonic())
+            except TimeoutError:
+                continue
+            yield _message(event.kind, {"stream": event.stream} if event.stream else {})
+    finally:
+        unsubscribe()
+
+
+def _status(relay: Relay, caller: Grant, room: str | None) -> dict[str, object]:
+    return {
+        "streams": streams_for(relay, caller, room),
+        "workers": relay.pool.status() if caller.admin else [],
+        "draining": relay.draining,
+    }
+
+
+def _message(kind: str, data: object) -> bytes:
+    return b"event: %b\ndata: %b\n\n" % (kind.encode(), to_json(data))
