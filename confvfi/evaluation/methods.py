@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from confvfi.evaluation.cases import Case, Gap
 from confvfi.inference.interpolator import Anchor, Interpolator
+from confvfi.media.fade import cross_fade
 from confvfi.media.frames import to_frame, to_picture
 from confvfi.media.picture import Picture, Plane
 
@@ -45,7 +46,10 @@ def hold(case: Case) -> Iterator[Picture]:
 
 
 def blend(case: Case) -> Iterator[Picture]:
-    return (_mix(case.pictures[gap.before], case.pictures[gap.after], gap.t) for gap in case.gaps())
+    return (
+        cross_fade(case.pictures[gap.before], case.pictures[gap.after], gap.t)
+        for gap in case.gaps()
+    )
 
 
 def dis(case: Case) -> Iterator[Picture]:
@@ -60,7 +64,7 @@ def dis(case: Case) -> Iterator[Picture]:
         t = gap.t
         velocity = flow(gap.before, gap.after) * (1 - t) - flow(gap.after, gap.before) * t
         before, after = case.pictures[gap.before], case.pictures[gap.after]
-        yield _mix(_warp(before, velocity * -t), _warp(after, velocity * (1 - t)), t)
+        yield cross_fade(_warp(before, velocity * -t), _warp(after, velocity * (1 - t)), t)
 
 
 def minterpolate(case: Case) -> Iterator[Picture]:
@@ -87,13 +91,6 @@ def minterpolate(case: Case) -> Iterator[Picture]:
 
 
 PEERS: dict[str, Method] = {"hold": hold, "blend": blend, "dis": dis, "minterpolate": minterpolate}
-
-
-def _mix(first: Picture, second: Picture, t: float) -> Picture:
-    planes: list[Any] = [
-        cv2.addWeighted(a, 1 - t, b, t, 0) for a, b in zip(first.planes, second.planes, strict=True)
-    ]
-    return Picture(planes[0], planes[1], planes[2], first.depth)
 
 
 def _warp(picture: Picture, flow: NDArray[np.float32]) -> Picture:

@@ -10,6 +10,7 @@ import numpy as np
 from confvfi.errors import ConfvfiError
 from confvfi.inference.devices import find_devices
 from confvfi.inference.engine import Engine, Floats, Request
+from confvfi.media.fade import cross_fade
 from confvfi.media.picture import Picture
 from confvfi.models.checkpoint import read_info
 from confvfi.models.config import Config, PMCRNetConfig
@@ -28,7 +29,7 @@ class Anchor:
     encoded: Any
 
 
-Earlier = tuple[Anchor, float] | None
+Neighbour = tuple[Anchor, float] | None
 
 
 class Interpolator:
@@ -41,20 +42,32 @@ class Interpolator:
     def prepare(self, picture: Picture) -> Anchor:
         return Anchor(picture, self._engine.encode(picture))
 
-    def render(self, before: Anchor, after: Anchor, t: float, earlier: Earlier = None) -> Picture:
+    def render(
+        self,
+        before: Anchor,
+        after: Anchor,
+        t: float,
+        earlier: Neighbour = None,
+        later: Neighbour = None,
+    ) -> Picture:
         """Interpolate for t up to 1, and predict beyond it.
 
-        `earlier` is the real frame before `before` and its (negative) time. It shows acceleration.
+        `earlier` is the real frame before `before`, with its time; it shows acceleration. With
+        `later`, the one after `after`, the frame is also made backwards, at twice the cost.
         """
         request = _request(before, after, t, earlier)
         if t == 0:
             return before.picture
         if t == 1 or _equal(before.picture, after.picture):
             return after.picture
-        return self._engine.render(request)
+        forwards = self._engine.render(request)
+        if later is None or t > 1:
+            return forwards
+        backwards = self._engine.render(_request(after, before, 1 - t, (later[0], 1 - later[1])))
+        return cross_fade(forwards, backwards, t)
 
     def explain(
-        self, before: Anchor, after: Anchor, t: float, earlier: Earlier = None
+        self, before: Anchor, after: Anchor, t: float, earlier: Neighbour = None
     ) -> tuple[Floats, Floats]:
         """The motion from before to after in pixels, and the weight of `before`, at full size."""
         offsets, weights, _, _, cell = self._engine.fields(_request(before, after, t, earlier))
@@ -101,7 +114,7 @@ def _load_engine(path: Path, config: Config, device: str, threads: int | None) -
     return TorchEngine(path, threads)
 
 
-def _request(before: Anchor, after: Anchor, t: float, earlier: Earlier) -> Request:
+def _request(before: Anchor, after: Anchor, t: float, earlier: Neighbour) -> Request:
     if not 0 <= t <= FURTHEST_PREDICTION:
         raise ConfvfiError(f"t is {t}, but must lie between 0 and {FURTHEST_PREDICTION:g}")
     past, when = earlier or (before, 0.0)

@@ -7,6 +7,7 @@ from confvfi.models.checkpoint import read_info
 from confvfi.models.config import Config, PMCRNetConfig, STDCNetConfig
 
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
+FAST_PATH = "pmcrnet-nano"
 REAL_TIME_MS = 1000 / 30
 
 _PMCRNET = PMCRNetConfig(

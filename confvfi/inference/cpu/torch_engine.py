@@ -1,5 +1,6 @@
 """Any model on a CPU, through PyTorch."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from confvfi.models.network import Encoded, Timing
 from confvfi.models.planes import render, working_image
 from confvfi.models.synthesis import Synthesis
 
+_NATIVE_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
 
 class _Frame(NamedTuple):
     canvas: Canvas
@@ -30,17 +33,22 @@ class _PairConvolution(nn.Module):
     For a single picture PyTorch falls back to a 3D convolution that is twenty times slower.
     """
 
-    def __init__(self, layer: nn.Conv3d) -> None:
+    def __init__(self, layer: nn.Conv3d | nn.ConvTranspose3d) -> None:
         super().__init__()
         assert layer.bias is not None
         past, present, future = layer.weight.detach().unbind(2)
         weight = torch.cat([torch.cat([present, future], 1), torch.cat([past, present], 1)])
-        self._weight = weight.contiguous(memory_format=torch.channels_last)
-        self._bias, self._stride = layer.bias.detach().repeat(2), layer.stride[1:]
+        self._convolve = partial(
+            partial(F.conv_transpose2d, output_padding=1) if layer.transposed else F.conv2d,
+            weight=weight.contiguous(memory_format=torch.channels_last),
+            bias=layer.bias.detach().repeat(2),
+            stride=layer.stride[1:],
+            padding=1,
+        )
 
     def forward(self, frames: Tensor) -> Tensor:
         joined = frames.permute(0, 3, 4, 2, 1).flatten(3).permute(0, 3, 1, 2)
-        result = F.conv2d(joined, self._weight, self._bias, self._stride, padding=1)
+        result = self._convolve(joined)
         return torch.unflatten(result, 1, (2, -1)).transpose(1, 2)
 
 
@@ -51,7 +59,7 @@ class TorchEngine:
         self._network = load_network(path)
         self._network.channels_last()
         for name, layer in list(self._network.named_modules()):
-            if isinstance(layer, nn.Conv3d):
+            if isinstance(layer, nn.Conv3d | nn.ConvTranspose3d):
                 self._network.set_submodule(name, _PairConvolution(layer))
 
     @torch.inference_mode()
@@ -77,4 +85,5 @@ class TorchEngine:
     def _synthesis(self, request: Request) -> Synthesis:
         timing = Timing(*(torch.full((1, 1, 1, 1), float(time)) for time in request[3:]))
         before, after, earlier = (frame.features for frame in request[:3])
-        return self._network.decode(before, after, earlier, timing)[-1]
+        with torch.autocast("cpu", enabled=_NATIVE_BFLOAT16):
+            return self._network.decode(before, after, earlier, timing)[-1]

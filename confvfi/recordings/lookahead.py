@@ -1,0 +1,37 @@
+"""A file, unlike a call, also has the frame that follows a gap's last one."""
+
+from collections.abc import Iterable, Iterator
+
+from confvfi.media.changes import is_cut
+from confvfi.recordings.shots import Shot
+from confvfi.timeline import Fill, Real, Slot
+
+Later = tuple[Shot, float] | None
+
+
+def with_later(slots: Iterable[Slot[Shot]]) -> Iterator[tuple[Slot[Shot], Later]]:
+    """Each slot with the next real frame of its gap's scene, and that frame's time (above 1)."""
+    gap: Fill[Shot] | None = None
+    waiting: list[Slot[Shot]] = []
+    for slot in slots:
+        newest = (
+            slot.after if isinstance(slot, Fill) else slot.frame if isinstance(slot, Real) else None
+        )
+        if gap and newest is not gap.after:
+            later = _later(gap, newest)
+            yield from ((each, later) for each in waiting)
+            gap, waiting = None, []
+        if not gap and isinstance(slot, Fill):
+            gap = slot
+        if gap:
+            waiting.append(slot)
+        else:
+            yield slot, None
+    yield from ((each, None) for each in waiting)
+
+
+def _later(gap: Fill[Shot], shot: Shot | None) -> Later:
+    span = gap.after.time - gap.before.time
+    if shot is None or span <= 0 or is_cut(gap.after.picture.y, shot.picture.y):
+        return None
+    return shot, (shot.time - gap.before.time) / span
