@@ -9,6 +9,7 @@ from confvfi.cli.eval import evaluate
 from confvfi.cli.fill import fill
 from confvfi.cli.models import models
 from confvfi.cli.serve import serve
+from confvfi.cli.token import token
 from confvfi.cli.train import train
 from confvfi.errors import ConfvfiError
 
@@ -19,6 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve)
+app.command()(token)
 app.command()(fill)
 app.command()(train)
 app.command("eval")(evaluate)
