@@ -32,6 +32,9 @@ def evaluate(
     patterns: Annotated[str, typer.Option(help="How videos lose frames.")] = "half,third,bursts",
     frames: Annotated[int, typer.Option(min=3, help="Frames read from each video.")] = 60,
     limit: Annotated[int | None, typer.Option(min=1, help="Samples read from each folder.")] = None,
+    two_way: Annotated[
+        bool, typer.Option("--two-way", help="Score models as `fill --two-way` runs them.")
+    ] = False,
     device: Device = "auto",
     threads: Annotated[int, typer.Option(min=1, help="CPU threads for models and DIS.")] = 1,
     html: Annotated[Path | None, typer.Option(help="Write a report with pictures here.")] = None,
@@ -56,6 +59,7 @@ def evaluate(
         html=html,
         overwrite=overwrite,
         record=record,
+        two_way=two_way,
     )
     with progress_bar("Scoring") as report:
         results = run(paths, options, report)

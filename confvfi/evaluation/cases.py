@@ -21,6 +21,7 @@ class Gap:
     before: int
     after: int
     earlier: int | None
+    later: int | None = None
 
     def time_of(self, index: int) -> float:
         return (index - self.before) / (self.after - self.before)
@@ -39,13 +40,16 @@ class Case:
     to_rgb: Callable[[Picture], Image]
     in_rgb: bool = False  # images are scored in RGB, as papers do, and videos on luma
     first_scored: int = 0
+    two_way: bool = False  # models also get the frame after a gap's last, as in a file
 
     def gaps(self) -> Iterator[Gap]:
-        earlier = None
-        for before, after in pairwise(self.kept):
+        earliers = [None, *self.kept]
+        laters = [*self.kept[2:], None] if self.two_way else [None] * len(self.kept)
+        for (before, after), earlier, later in zip(
+            pairwise(self.kept), earliers, laters, strict=False
+        ):
             for index in range(max(before + 1, self.first_scored), after):
-                yield Gap(index, before, after, earlier)
-            earlier = before
+                yield Gap(index, before, after, earlier, later)
 
 
 def kept_indices(pattern: str, count: int) -> list[int]:

@@ -95,7 +95,7 @@ def _draw(case: Case, gap: Gap, made: dict[str, Picture], psnrs: dict[str, float
 def _motion(case: Case, gap: Gap, models: dict[str, Interpolator]) -> dict[str, str]:
     uris = {}
     for name, model in models.items():
-        flow, mask = model.explain(*arguments_for(model, case)(gap))
+        flow, mask = model.explain(*arguments_for(model, case)(gap)[:4])
         uris[f"{name} flow"] = pictures.data_uri(pictures.flow_map(flow))
         uris[f"{name} mask"] = pictures.data_uri(pictures.mask_map(mask))
     return uris

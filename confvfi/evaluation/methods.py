@@ -13,25 +13,28 @@ from av.filter import Graph
 from numpy.typing import NDArray
 
 from confvfi.evaluation.cases import Case, Gap
-from confvfi.inference.interpolator import Anchor, Interpolator
+from confvfi.inference.interpolator import Anchor, Interpolator, Neighbour
 from confvfi.media.fade import cross_fade
 from confvfi.media.frames import to_frame, to_picture
 from confvfi.media.picture import Picture, Plane
 
 # Gives one picture for each of the case's gaps, in order.
 Method = Callable[[Case], Iterator[Picture]]
-Arguments = tuple[Anchor, Anchor, float, tuple[Anchor, float] | None]
+Arguments = tuple[Anchor, Anchor, float, Neighbour, Neighbour]
 
 _MINTERPOLATE = "fps=1:mi_mode=mci:mc_mode=aobmc:me_mode=bidir:vsbmc=1:scd=none"
 
 
 def arguments_for(model: Interpolator, case: Case) -> Callable[[Gap], Arguments]:
-    """What `render` and `explain` take. Each given frame is prepared once, as in a call."""
-    anchor = lru_cache(maxsize=4)(lambda index: model.prepare(case.pictures[index]))
+    """What `render` takes. Each given frame is prepared once, as in a call."""
+    anchor = lru_cache(maxsize=6)(lambda index: model.prepare(case.pictures[index]))
 
     def arguments(gap: Gap) -> Arguments:
-        earlier = None if gap.earlier is None else (anchor(gap.earlier), gap.time_of(gap.earlier))
-        return anchor(gap.before), anchor(gap.after), gap.t, earlier
+        earlier, later = (
+            None if index is None else (anchor(index), gap.time_of(index))
+            for index in (gap.earlier, gap.later)
+        )
+        return anchor(gap.before), anchor(gap.after), gap.t, earlier, later
 
     return arguments
 

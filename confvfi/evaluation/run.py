@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -34,6 +34,7 @@ class EvalOptions:
     html: Path | None
     overwrite: bool
     record: bool
+    two_way: bool
 
 
 def run(
@@ -49,7 +50,7 @@ def run(
     def cases() -> Iterator[Case]:
         for done, sample in enumerate(samples):
             progress(done, len(samples))
-            yield from sample.cases()
+            yield from (replace(case, two_way=options.two_way) for case in sample.cases())
 
     with ExitStack() as stack:
         if options.html:
