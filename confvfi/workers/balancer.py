@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from confvfi.workers.costs import Cost, Estimate, Rate, fair_allowance
-from confvfi.workers.governor import Governor
+from confvfi.workers.governor import HEADROOM, LEAST_SHARE, Governor
 from confvfi.workers.mailbox import Layout
 from confvfi.workers.orders import WarmUp
 
@@ -70,13 +70,14 @@ class Balancer:
             demand: {order.model: known[order] for order in self._orders(demand) if order in known}
             for demand in self.demands
         }
-        allowance = fair_allowance(
-            [
-                rates[demand] * max((cost.typical for cost in models.values()), default=0.0)
+        allowances = _allowances(
+            {
+                demand: [rates[demand] * cost.typical for cost in models.values()] or [0.0]
                 for demand, models in choices.items()
-            ]
+            }
         )
         for demand, models in choices.items():
+            allowance = allowances.get(demand, 0.0)
             demand.governor.update(now, models, rates[demand], allowance, demand.max_compute)
             demand.load = 0.0
             if level := demand.governor.level:
@@ -93,3 +94,22 @@ class Balancer:
         if demand.layout is None or not demand.layout.fits:
             return []
         return [WarmUp(model, demand.layout) for model in demand.ladder]
+
+
+def _allowances(claims: dict[Demand, list[float]]) -> dict[Demand, float]:
+    """An even share that is too small to use serves nobody, so the newest streams are left out.
+
+    `claims` are what each of a stream's models would take of the worker, oldest stream first.
+    """
+    served = list(claims)
+    while True:
+        allowance = fair_allowance([max(claims[demand]) for demand in served])
+        starved = [
+            demand
+            for demand in served
+            if min(claims[demand]) * LEAST_SHARE > allowance * (1 if demand.load else HEADROOM)
+        ]
+        if not starved:
+            return dict.fromkeys(served, allowance)
+        # One that has no frames now goes first, so that streams do not take turns.
+        served.remove(min(reversed(starved), key=lambda demand: bool(demand.load)))

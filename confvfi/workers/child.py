@@ -8,7 +8,8 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -16,15 +17,16 @@ import numpy as np
 from confvfi.errors import ConfvfiError
 from confvfi.media.picture import Picture
 from confvfi.workers.mailbox import Layout, Mailbox
-from confvfi.workers.orders import Forget, Order, Step, WarmUp
+from confvfi.workers.orders import Forget, Order, Step, WarmUp, Weigh
 
 TRIALS = 3
 TRIAL_SECONDS = 0.1
 
 
 class Renderer:
-    def __init__(self, load: Callable[[str], Any], mailbox: Mailbox) -> None:
-        self._load = load
+    def __init__(self, backend: ModuleType, device: str, mailbox: Mailbox) -> None:
+        self._backend = backend
+        self._device = device
         self._mailbox = mailbox
         self._models: dict[str, Any] = {}
         self._anchors: dict[int, Any] = {}
@@ -34,6 +36,8 @@ class Renderer:
         match order:
             case WarmUp():
                 return self._warm_up(order)
+            case Weigh():
+                return float(self._backend.gpu_memory(self._device))
             case Step():
                 self._step(order)
             case Forget():
@@ -56,7 +60,9 @@ class Renderer:
 
     def _warm_up(self, order: WarmUp) -> float:
         if order.model not in self._models:
-            self._models[order.model] = self._load(order.model)
+            self._models[order.model] = self._backend.load_interpolator(
+                order.model, self._device, threads=1
+            )
         model = self._models[order.model]
         height, width = order.layout.luma
         model.warm_up(width, height)
@@ -105,8 +111,7 @@ def _answer(renderer: Renderer, order: Order) -> float | str:
 
 def main(backend: str, device: str, channel: str, memory: str) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    load = importlib.import_module(backend).load_interpolator
-    renderer = Renderer(lambda model: load(model, device, threads=1), Mailbox(int(memory)))
+    renderer = Renderer(importlib.import_module(backend), device, Mailbox(int(memory)))
     parent = socket.socket(fileno=int(channel))
     orders = parent.makefile("rb")
     try:

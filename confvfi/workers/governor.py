@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from confvfi.workers.costs import Estimate
 
-REDUCED_SHARES = (0.75, 0.5, 0.25, 0.0)
+LEAST_SHARE = 0.25
+REDUCED_SHARES = (0.75, 0.5, LEAST_SHARE, 0.0)
 HEADROOM = 0.9
 SHORTEST_WAIT = 2.0
 LONGEST_WAIT = 32.0

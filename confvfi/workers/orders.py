@@ -41,4 +41,8 @@ class Forget(NamedTuple):
     anchors: Sequence[int]
 
 
-Order = WarmUp | Step | Forget
+class Weigh(NamedTuple):
+    """Answer with the bytes of GPU memory held."""
+
+
+Order = WarmUp | Step | Forget | Weigh

@@ -10,7 +10,7 @@ from confvfi.workers.anchors import Anchors
 from confvfi.workers.balancer import Balancer, Demand
 from confvfi.workers.job import Job
 from confvfi.workers.mailbox import Layout, Mailbox
-from confvfi.workers.orders import Forget, WarmUp
+from confvfi.workers.orders import Forget, WarmUp, Weigh
 from confvfi.workers.process import OrderFailed, WorkerLost, WorkerProcess
 from confvfi.workers.reports import Miss, Timing, WorkerState
 from confvfi.workers.scheduler import Scheduler
@@ -21,6 +21,7 @@ USUAL_LAYOUT = Layout((360, 640), (180, 320))
 HANG_SECONDS = 3.0
 WARM_UP_SECONDS = 180.0
 LONGEST_PAUSE = 30.0
+WEIGH_INTERVAL = 1.0
 
 
 class Worker:
@@ -41,6 +42,7 @@ class Worker:
         self._anchors = Anchors()
         self._news = asyncio.Event()
         self._failure_logged_at = 0.0
+        self._weigh_at = 0.0
 
     def submit(self, job: Job) -> None:
         self.scheduler.add(job)
@@ -100,6 +102,7 @@ class Worker:
             self.state, self.pid = WorkerState.RESTARTING, None
             for job in self.scheduler.jobs:
                 job.settle(Miss.WORKER_DOWN)
+            self.gpu_memory_bytes, self._weigh_at = 0, 0.0
             self._anchors = Anchors()
             self.balancer.costs.clear()
             self.demands_changed()
@@ -113,6 +116,9 @@ class Worker:
         if self._anchors.unwanted:
             unwanted, self._anchors.unwanted = self._anchors.unwanted, []
             await process.ask(Forget(unwanted), HANG_SECONDS)
+        elif self.device != "cpu" and now >= self._weigh_at:
+            self._weigh_at = now + WEIGH_INTERVAL
+            self.gpu_memory_bytes = int(await process.ask(Weigh(), HANG_SECONDS))
         elif job := self.scheduler.take(now):
             if not job.answer.done():
                 await self._render(process, mailbox, job)

@@ -24,6 +24,10 @@ def ranked(device):
     return ["fast"] if device == "cpu" else ["fine", "fast"]
 
 
+def gpu_memory(device):
+    return 2**20
+
+
 def shipped():
     return ["fine", "fast"]
 

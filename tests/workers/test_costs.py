@@ -93,3 +93,18 @@ def test_overload_thins_the_greedy_streams_and_spares_the_modest_one():
     balancer.rebalance(1.99)
     assert [demand.governor.level.share for demand in balancer.demands] == [1, 0.5, 0.25]
     assert balancer.load <= CAPACITY
+
+
+def test_when_an_even_share_would_serve_nobody_the_oldest_streams_keep_their_frames():
+    balancer = Balancer()
+    balancer.measured(WarmUp("fast", USUAL_LAYOUT), 0.02)
+    balancer.demands = [Demand(["fast"], USUAL_LAYOUT) for _ in range(20)]
+    served = []
+    for tick in range(20 * 20):
+        for demand in balancer.demands:
+            demand.rate.count(tick / 20)
+        balancer.rebalance(tick / 20)
+        served.append([bool(demand.load) for demand in balancer.demands])
+    assert 0.8 * CAPACITY < balancer.load <= CAPACITY
+    assert served[-1] == sorted(served[-1], reverse=True)
+    assert all(row == served[-1] for row in served[100:])

@@ -111,3 +111,8 @@ async def test_streams_are_spread_over_one_worker_per_device():
         for _ in range(4):
             pool.open_stream()
         assert [(s.device, s.streams) for s in pool.status()] == [("gpu0", 2), ("gpu1", 2)]
+
+
+async def test_a_worker_on_a_gpu_reports_the_memory_that_it_holds():
+    async with fake_pool(device="cuda:0", model="fast") as pool:
+        await until(lambda: pool.status()[0].gpu_memory_bytes == 2**20)
