@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from importlib.metadata import version
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -15,6 +15,7 @@ from confvfi_server.api.guard import Guard
 from confvfi_server.api.media import media_routes
 from confvfi_server.api.operations import operations_routes
 from confvfi_server.api.reference import REFUSALS, add_reference
+from confvfi_server.api.rooms import room_routes
 from confvfi_server.relay import Relay
 
 MAX_BODY_BYTES = 64 * 1024  # a browser's offer is under 10 kB
@@ -24,6 +25,7 @@ ROUTERS: list[Callable[[Relay], APIRouter]] = [
     control_routes,
     feed_routes,
     operations_routes,
+    room_routes,
 ]
 
 
@@ -45,11 +47,5 @@ def create_app(relay: Relay) -> FastAPI:
         app.include_router(routes(relay))
     add_reference(app)
 
-    page = StaticFiles(packages=[("confvfi_demo", "static")])
-    app.mount("/static", page)
-
-    @app.get("/", include_in_schema=False)
-    async def demo(request: Request) -> Response:
-        return await page.get_response("index.html", request.scope)
-
+    app.mount("/static", StaticFiles(packages=[("confvfi_demo", "static")]))
     return app

@@ -1,48 +1,44 @@
 // A WHIP or WHEP connection.
 
-const PATIENCE_MS = 8000;
+import { request } from "./api.js";
+
+const PATIENCE_MS = 15_000;
+const NO_MEDIA = "Video cannot reach the server. A firewall may block UDP, or no network is up.";
 
 export class Session {
-  peer = new RTCPeerConnection({ bundlePolicy: "max-bundle" });
+  #end = Promise.withResolvers();
+  // Resolves when the connection is lost or closed.
+  ended = this.#end.promise;
+
+  constructor(iceServers = []) {
+    this.peer = new RTCPeerConnection({ bundlePolicy: "max-bundle", iceServers });
+  }
 
   // The relay learns our address from our first packet, so there are no candidates to wait for.
-  async connect(url) {
-    await this.peer.setLocalDescription();
-    const response = await fetch(url, {
-      method: "POST",
-      headers: { "Content-Type": "application/sdp" },
-      body: this.peer.localDescription.sdp,
-    }).catch(() => {
-      throw new Error("The relay does not answer. Is confvfi serve still running?");
-    });
-    const sdp = await response.text();
-    if (!response.ok) throw new Error(sdp);
-    await this.peer.setRemoteDescription({ type: "answer", sdp });
-    await this.#connected();
-  }
+  async connect(url, token) {
+    const { peer } = this;
+    await peer.setLocalDescription();
+    const offer = { token, type: "application/sdp", body: peer.localDescription.sdp };
+    const response = await request("POST", url, offer);
+    await peer.setRemoteDescription({ type: "answer", sdp: await response.text() });
 
-  #connected() {
-    const problem = "The browser cannot open a media connection. It needs a network to be up.";
-    return new Promise((resolve, reject) => {
-      setTimeout(() => reject(new Error(problem)), PATIENCE_MS);
-      this.peer.addEventListener("connectionstatechange", () => {
-        if (this.peer.connectionState === "connected") resolve();
-      });
-    });
-  }
-
-  onLost(callback) {
-    const [{ receiver }] = this.peer.getTransceivers();
-    const check = () => {
-      const lost = this.peer.connectionState === "failed" || receiver.transport.state === "closed";
-      if (lost && this.peer.signalingState !== "closed") callback();
-    };
-    this.peer.addEventListener("connectionstatechange", check);
-    receiver.transport.addEventListener("statechange", check);
+    const { transport } = peer.getReceivers()[0];
+    const timer = setTimeout(() => this.close(), PATIENCE_MS);
+    await new Promise((resolve, reject) => {
+      const check = () => {
+        if (peer.connectionState === "connected") resolve();
+        if (peer.connectionState === "failed" || transport.state === "closed") this.close();
+      };
+      peer.addEventListener("connectionstatechange", check);
+      transport.addEventListener("statechange", check);
+      this.ended.then(() => reject(new Error(NO_MEDIA)));
+      check();
+    }).finally(() => clearTimeout(timer));
   }
 
   // Closing the connection tells the relay, so no DELETE is needed.
   close() {
     this.peer.close();
+    this.#end.resolve();
   }
 }

@@ -1,0 +1,94 @@
+// The two forms that act on your own stream: one spoils it, the other sets how it is repaired.
+
+import { api } from "../api.js";
+import { byId } from "../dom.js";
+import { CAN_STALL } from "./outgoing.js";
+
+export class Harm {
+  #fields = byId("harm").elements;
+  #outgoing;
+  #touched = false;
+
+  constructor(outgoing) {
+    this.#outgoing = outgoing;
+    this.#fields.stalls.disabled = !CAN_STALL;
+    byId("harm").onchange = ({ target }) => {
+      this.#touched ||= target.name === "fps";
+      byId("trial").hidden ||= this.#touched;
+      this.#apply();
+    };
+  }
+
+  // Alone, a healthy stream would show nothing; in company, nobody wants a bad one unasked.
+  setAlone(alone) {
+    byId("trial").hidden = !alone || this.#touched;
+    if (!this.#touched) this.#fields.fps.value = alone ? "10" : "30";
+    this.#apply();
+  }
+
+  #apply() {
+    const { fps, bursts, stalls } = this.#fields;
+    this.#outgoing.setHarm({ fps: Number(fps.value), bursts: bursts.checked, stalls: stalls.checked });
+  }
+}
+
+export class Smoothing {
+  #fields = byId("smoothing").elements;
+  #wanted = {};
+  #pass = null;
+  #sending = Promise.resolve();
+  #complain;
+
+  constructor(complain) {
+    this.#complain = complain;
+    this.detach();
+    this.#fields.budget_ms.oninput = () => this.#showBudget();
+    byId("smoothing").onchange = ({ target: { name, type, checked, value } }) => {
+      this.#send({ [name]: { checkbox: checked, range: Number(value) }[type] ?? value });
+    };
+  }
+
+  // A new stream starts from the server's settings, so earlier choices are sent again.
+  async attach(pass) {
+    this.#pass = pass;
+    this.#fields.model.replaceChildren(...pass.models.map((name) => new Option(name)));
+    await this.#send(this.#wanted);
+    for (const field of this.#fields) field.disabled = this.#pass === null;
+  }
+
+  detach() {
+    this.#pass = null;
+    for (const field of this.#fields) field.disabled = true;
+  }
+
+  // One at a time, so that the last change is the one that holds.
+  #send(change) {
+    const { stream, token } = this.#pass;
+    const path = `streams/${stream}`;
+    const sending = this.#sending.then(async () => {
+      const reply = await api("PATCH", path, token, change).then(
+        (accepted) => (Object.assign(this.#wanted, change), accepted),
+        (error) => {
+          if (this.#pass?.stream === stream) this.#complain(error.message);
+          return api("GET", path, token).catch(() => null);
+        },
+      );
+      if (reply && sending === this.#sending) this.#show(reply.controls);
+    });
+    return (this.#sending = sending);
+  }
+
+  #show({ enabled, budget_ms: budget, model }) {
+    const fields = this.#fields;
+    fields.enabled.checked = enabled;
+    fields.budget_ms.max = Math.max(fields.budget_ms.max, budget);
+    fields.budget_ms.value = budget;
+    fields.model.value = model;
+    this.#showBudget();
+  }
+
+  #showBudget() {
+    const slider = this.#fields.budget_ms;
+    byId("budget-value").textContent = slider.ariaValueText = `${slider.value} ms`;
+  }
+}

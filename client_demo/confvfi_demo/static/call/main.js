@@ -1,0 +1,114 @@
+// The lobby, and the way into and out of a call.
+
+import { byId, setText, tokenInLink } from "../dom.js";
+import { wireBar, wireInvitation } from "./bar.js";
+import { Harm, Smoothing } from "./controls.js";
+import { Devices } from "./devices.js";
+import { Insight } from "./insight.js";
+import { Outgoing } from "./outgoing.js";
+import { Seat } from "./seat.js";
+import { Stage } from "./stage.js";
+
+const EXPLANATIONS = {
+  401: "This room needs a valid invitation. Ask for a new link.",
+  403: "This invitation is not for this room. Ask for a new link.",
+};
+
+const complain = (text) => setText(byId("problem"), text);
+const room = location.pathname.split("/")[2] ?? inventRoom();
+const outgoing = new Outgoing();
+const devices = new Devices(outgoing, complain);
+const harm = new Harm(outgoing);
+const smoothing = new Smoothing(complain);
+const insight = new Insight();
+const stage = new Stage(outgoing, (person, compared) => {
+  insight.follow(person, person.stream === seat.pass.stream, compared);
+  seat.tell({ follow: person.stream });
+});
+let seat = null;
+
+// Hard to guess, since without tokens the name is all that guards a room.
+function inventRoom() {
+  const letters = "abcdefghjkmnpqrstuvwxyz";
+  const pick = (number) => letters[number % letters.length];
+  return [4, 4, 4].map((n) => [...crypto.getRandomValues(new Uint32Array(n))].map(pick).join("")).join("-");
+}
+
+function showCall(inCall) {
+  if (byId("lobby").hidden === inCall) return;
+  byId("lobby").hidden = inCall;
+  byId("call").hidden = byId("invite").hidden = !inCall;
+  if (inCall) byId("sources").append(byId("devices"));
+  else byId("join").before(byId("devices"));
+  (inCall ? byId("call").querySelector("h1") : byId("join")).focus();
+  showPreview();
+}
+
+function showPreview() {
+  const track = byId("lobby").hidden ? null : outgoing.video;
+  byId("preview").srcObject = track && new MediaStream([track]);
+  byId("preview").classList.toggle("mirrored", Boolean(outgoing.source?.track));
+  byId("preview-note").hidden = Boolean(track);
+}
+
+const events = {
+  welcome() {
+    const { invitation } = seat.pass;
+    history.replaceState(null, "", `/r/${room}${invitation ? `#token=${invitation}` : ""}`);
+    document.title = `${room} · confvfi`;
+    byId("room").textContent = room;
+    showCall(true);
+  },
+  live() {
+    setText(byId("connection"), "");
+    smoothing.attach(seat.pass);
+  },
+  people(people) {
+    setText(byId("count"), people.length === 1 ? "only you" : `${people.length} people`);
+    stage.show(people, seat.pass);
+    harm.setAlone(people.length === 1);
+  },
+  status: (message) => insight.show(message),
+  lost(reason) {
+    setText(byId("connection"), `${reason} Reconnecting…`);
+    clearCall();
+  },
+};
+
+function clearCall() {
+  setText(byId("count"), "");
+  stage.show([], null);
+  smoothing.detach();
+  insight.clear();
+}
+
+async function join() {
+  if (seat) return;
+  complain("");
+  seat = new Seat(room, byId("name").value, tokenInLink(), outgoing, events);
+  byId("join").textContent = "Joining…";
+  if (devices.closed) devices.open();
+  await seat.stay().catch((error) => complain(EXPLANATIONS[error.status] ?? error.message));
+  clearCall();
+  if (seat.pass) {
+    devices.close();
+    byId("preview-note").textContent = "You have left. Your camera and microphone are off.";
+  }
+  seat = null;
+  harm.setAlone(false);
+  setText(byId("connection"), "");
+  byId("join").textContent = "Join";
+  showCall(false);
+}
+
+outgoing.addEventListener("change", () => {
+  showPreview();
+  seat?.tell(outgoing.flags);
+});
+byId("entry").onsubmit = (event) => (event.preventDefault(), join());
+byId("leave").onclick = () => seat.leave();
+addEventListener("pagehide", () => seat?.leave());
+if (location.pathname !== "/") byId("room").textContent = room;
+wireBar(outgoing, devices, complain);
+wireInvitation();
+devices.open();
