@@ -54,6 +54,14 @@ def fill(
     fill_text: Annotated[
         bool, typer.Option("--fill-text", help="Also fill where slides change or text scrolls.")
     ] = False,
+    two_way: Annotated[
+        bool | None,
+        typer.Option(
+            "--two-way/--one-way",
+            help="Also make each frame backwards in time: better, and twice as slow.",
+            show_default="two-way, except with pmcrnet-nano",
+        ),
+    ] = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
@@ -63,7 +71,7 @@ def fill(
     from confvfi.recordings.pipeline import FillOptions, fill_file
 
     options = FillOptions(
-        fps, model, device, budget_ms, codec, crf, keep_repeats, fill_text, overwrite
+        fps, model, device, budget_ms, codec, crf, keep_repeats, fill_text, overwrite, two_way
     )
     with progress_bar("Filling") as report:
         summary = fill_file(source, target, options, report)

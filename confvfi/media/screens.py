@@ -12,6 +12,7 @@ _SAMPLED_ROWS = 72
 _FLAT, _CHANGED, _STROKE = 2, 24, 64
 # Shares of the picture, and of the zone around what changed.
 _PICTURE_BLANK, _ZONE_FLAT, _ZONE_STROKES = 0.4, 0.15, 0.05
+_LEAST_TEXT = 0.02  # of the picture
 
 
 def is_text_change(before: Plane, after: Plane, depth: int = 8) -> bool:
@@ -26,6 +27,15 @@ def is_text_change(before: Plane, after: Plane, depth: int = 8) -> bool:
     changed = (cv2.absdiff(first, second) > _CHANGED).astype(np.uint8)
     zone = cv2.dilate(changed, _across(17)).astype(bool)
     return bool(zone.any()) and any(_has_text(rows, zone) for rows in drawn)
+
+
+def is_screen(plane: Plane, depth: int = 8) -> bool:
+    """Whether the picture as a whole is a page, a slide or a desktop."""
+    rows = _rows(plane, depth)
+    if not _is_drawn(rows):
+        return False
+    zone = cv2.morphologyEx(rows, cv2.MORPH_GRADIENT, _across(17)) > _CHANGED
+    return bool(zone.mean() > _LEAST_TEXT) and _has_text(rows, zone)
 
 
 def _is_drawn(rows: MatLike) -> bool:

@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
+from itertools import repeat
 
 import av
 
 from confvfi.inference.interpolator import Interpolator
 from confvfi.media.frames import to_frame
+from confvfi.recordings.lookahead import with_later
 from confvfi.recordings.shots import Shot
 from confvfi.recordings.summary import Summary
-from confvfi.timeline import CLOCK_RATE, Fill, Hold, Real, Reason, Slot, Timeline
-
-_PREDICT_MS = 200
+from confvfi.timeline import CLOCK_RATE, Fill, Hold, Real, Reason, RecordedTimeline, Slot
+from confvfi.timeline.planner import PREDICT_MS
 
 
 def plan(
@@ -23,8 +24,8 @@ def plan(
     separation: Callable[[Shot, Shot], Reason | None],
 ) -> Iterator[Slot[Shot]]:
     """With a budget, the slots are those that a live call would get."""
-    predict_ms = 0 if budget_ms is None else _PREDICT_MS
-    timeline = Timeline[Shot](fps, budget_ms, recorded=True, predict_ms=predict_ms)
+    predict_ms = 0 if budget_ms is None else PREDICT_MS
+    timeline = RecordedTimeline[Shot](fps, budget_ms, predict_ms=predict_ms)
     last, unshown, step = None, None, round(CLOCK_RATE / fps)
     for shot in shots:
         slots = timeline.push(shot, shot.time, apart=separation(last, shot) if last else None)
@@ -47,12 +48,12 @@ def _holding(unshown: Shot | None, slots: list[Slot[Shot]]) -> list[Slot[Shot]]:
 
 
 def render(
-    slots: Iterable[Slot[Shot]], model: Interpolator, summary: Summary
+    slots: Iterable[Slot[Shot]], model: Interpolator, summary: Summary, *, two_way: bool
 ) -> Iterator[av.VideoFrame]:
     """A held frame is the same object again. Counts what it does in `summary`."""
-    anchor = lru_cache(maxsize=4)(lambda shot: model.prepare(shot.picture))
+    anchor = lru_cache(maxsize=6)(lambda shot: model.prepare(shot.picture))
     in_gap = filling = False
-    for slot in slots:
+    for slot, following in with_later(slots) if two_way else zip(slots, repeat(None)):
         missing = not isinstance(slot, Real) and getattr(slot, "reason", None) != Reason.END
         summary.gaps_found += missing and not in_gap
         summary.gaps_filled += isinstance(slot, Fill) and not filling
@@ -64,7 +65,8 @@ def render(
             summary.predicted += slot.predicted
             summary.interpolated += not slot.predicted
             earlier = slot.earlier and (anchor(slot.earlier[0]), slot.earlier[1])
-            picture = model.render(anchor(slot.before), anchor(slot.after), slot.t, earlier)
+            later = following and (anchor(following[0]), following[1])
+            picture = model.render(anchor(slot.before), anchor(slot.after), slot.t, earlier, later)
             frame = to_frame(picture, like=slot.before.frame)
         else:
             summary.held[slot.reason] = summary.held.get(slot.reason, 0) + slot.count

@@ -11,6 +11,7 @@ import av
 
 from confvfi.errors import ConfvfiError
 from confvfi.inference.interpolator import Interpolator, load_interpolator
+from confvfi.models.registry import FAST_PATH
 from confvfi.recordings import formats
 from confvfi.recordings.conform import Conformer, display_matrix, turning_filters
 from confvfi.recordings.filler import plan, render
@@ -41,6 +42,7 @@ class FillOptions:
     keep_repeats: bool = False
     fill_text: bool = False
     overwrite: bool = False
+    two_way: bool | None = None
 
 
 def fill_file(
@@ -115,9 +117,12 @@ def _fill(
     finder = FreezeFinder(lambda before, after: apart(before, after) is None)
     if not options.keep_repeats:
         shots = finder.without_repeats(shots)
+    two_way = model.name != FAST_PATH if options.two_way is None else options.two_way
     with (
         ahead(plan(shots, fps, options.budget_ms, apart)) as slots,
-        ahead(render(slots, model, summary)) as frames,
+        ahead(
+            render(slots, model, summary, two_way=two_way and options.budget_ms is None)
+        ) as frames,
     ):
         yield from frames
     summary.freezes, summary.repeats_replaced = finder.freezes, finder.repeats

@@ -16,6 +16,9 @@ class Pacer(Generic[H]):
     def __len__(self) -> int:
         return len(self._waiting)
 
+    def awaits(self, slot: Fill[H]) -> bool:
+        return slot in self._results
+
     def add(self, slot: Slot[H]) -> None:
         self._waiting.append(slot)
         if isinstance(slot, Fill):

@@ -15,14 +15,18 @@ class Reason(StrEnum):
     SCREEN = "screen"
     CLOCK_JUMP = "clock_jump"
     LONG_HOLE = "long_hole"
+    LOST = "lost"
     OVER_BUDGET = "over_budget"
     DELAY_RISING = "delay_rising"
     LATE = "late"
+    OVERTAKEN = "overtaken"
     OVERLOAD = "overload"
     WARMING_UP = "warming_up"
     WORKER_FAILED = "worker_failed"
     TOO_LARGE = "too_large"
     UNWATCHED = "unwatched"
+    OFF = "off"
+    FORWARDING = "forwarding"
     END = "end"
 
 

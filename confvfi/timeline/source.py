@@ -20,15 +20,17 @@ class SourceClock:
 
     def read_live(self, timestamp: int, now: int) -> bool:
         """Move to an RTP timestamp. Returns whether the sender's clock jumped."""
-        last, self._last = self._last, (timestamp, now)
-        if last is None:
-            return False
-        step, waited = rtp_step(last[0], timestamp), now - last[1]
-        if 0 < step <= waited + _JUMP:
+        step, jumped = self._live_step(timestamp, now)
+        self._last = (timestamp, now)
+        if jumped:
+            self.time += step
+        elif step:
             self._take(step)
-            return False
-        self.time += max(waited, 1)
-        return True
+        return jumped
+
+    def peek(self, timestamp: int, now: int) -> int:
+        """The time that `read_live` would move to."""
+        return self.time + self._live_step(timestamp, now)[0]
 
     def read_recorded(self, timestamp: int) -> bool:
         """Move to a file's timestamp. Returns whether its clock started again.
@@ -44,6 +46,12 @@ class SourceClock:
         if step > 0:
             self._take(step)
         return False
+
+    def _live_step(self, timestamp: int, now: int) -> tuple[int, bool]:
+        if self._last is None:
+            return 0, False
+        step, waited = rtp_step(self._last[0], timestamp), now - self._last[1]
+        return (step, False) if 0 < step <= waited + _JUMP else (max(waited, 1), True)
 
     def _take(self, step: int) -> None:
         self.time += step

@@ -1,68 +1,68 @@
-"""One version of a stream, fanned out to its viewers with one encoder per codec."""
+"""One version of a stream, fanned out to its viewers with one encoder per codec and bit rate."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
+from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
 from confvfi_server.frames import Codec, Encoded, Image
 from confvfi_server.metrics import Metrics
 from confvfi_server.rtc.encoder import Encoder
-from confvfi_server.rtc.tracks import PacketTrack
+from confvfi_server.timers import now
+from confvfi_server.viewer import Feed, Viewer
 
-
-@dataclass(frozen=True, eq=False)
-class Viewer:
-    codec: Codec
-    video: PacketTrack
-    audio: PacketTrack
-    disconnect: Callable[[], None]
+_KEY_PATIENCE = 700 * TICKS_PER_MS  # some publishers send key frames only when it suits them
 
 
 class Channel:
-    """Viewers of the `forwarded` codec get the publisher's own frames, the rest `show`n ones."""
+    """While it is `direct`, viewers get the publisher's own frames if they can take them.
+
+    The rest get `show`n pictures, encoded. Only an `adaptive` channel encodes for a viewer
+    that could decode the publisher's frames.
+    """
 
     def __init__(
         self,
+        codec: Codec,
         metrics: Metrics,
         ask_publisher_for_key: Callable[[], None],
         on_failure: Callable[[], None],
-        forwarded: Codec | None = None,
+        *,
+        adaptive: bool,
     ) -> None:
         self.viewers: set[Viewer] = set()
-        self._metrics = metrics
+        self._publisher = Feed(codec, encoded=False)
+        self.metrics = metrics
         self._ask_publisher_for_key = ask_publisher_for_key
         self._on_failure = on_failure
-        self._forwarded = forwarded
-        self._encoders: dict[Codec, Encoder] = {}
+        self._adaptive = adaptive
+        self._direct = True
+        self._encoders: dict[Feed, Encoder] = {}
+        self._asked_at = 0
 
     def join(self, codec: Codec, disconnect: Callable[[], None]) -> Viewer:
-        if codec != self._forwarded and codec not in self._encoders:
-            deliver = partial(self._send_video, codec)
-            self._encoders[codec] = Encoder(codec, self._metrics, deliver, self._on_failure)
-        dropped = self._metrics.dropped.labels("send").inc
-        video = PacketTrack("video", partial(self.request_key_frame, codec), dropped)
-        viewer = Viewer(codec, video, PacketTrack("audio"), disconnect)
+        dropped = self.metrics.dropped.labels("send").inc
+        viewer = Viewer(codec, disconnect, self._ask_for_key, dropped)
         self.viewers.add(viewer)
-        self._metrics.viewers.inc()
+        self.metrics.viewers.inc()
+        self._route()
         return viewer
 
     def leave(self, viewer: Viewer) -> None:
         self.viewers.remove(viewer)
-        self._metrics.viewers.dec()
-        codec = viewer.codec
-        if codec in self._encoders and all(other.codec != codec for other in self.viewers):
-            self._encoders.pop(codec).close()
+        self.metrics.viewers.dec()
+        self._route()
 
-    def request_key_frame(self, codec: Codec) -> None:
-        if codec == self._forwarded:
-            self._ask_publisher_for_key()
-        elif codec in self._encoders:
-            self._encoders[codec].request_key_frame()
+    def set_direct(self, direct: bool) -> None:
+        if direct != self._direct:
+            self._direct = direct
+            self._route()
 
     def forward(self, frame: Encoded) -> None:
-        self._send_video(self._forwarded, frame)
+        if self._direct:
+            self._send(self._publisher, frame)
 
     def show(self, image: Image, timestamp: int) -> None:
+        self._route()
         for encoder in self._encoders.values():
             encoder.add(image, timestamp)
 
@@ -74,7 +74,40 @@ class Channel:
         for viewer in list(self.viewers):
             viewer.disconnect()
 
-    def _send_video(self, codec: Codec | None, frame: Encoded) -> None:
+    def _best_feed(self, viewer: Viewer) -> Feed:
+        cap = viewer.allowance.cap if self._adaptive else None
+        starving = self._adaptive and now() - (viewer.keyless_since or now()) > _KEY_PATIENCE
+        if self._direct and viewer.codec == self._publisher.codec and not (cap or starving):
+            return self._publisher
+        return Feed(viewer.codec, encoded=True, cap=cap)
+
+    def _route(self) -> None:
+        """A viewer stays on its feed until the one that it wants has a key frame."""
         for viewer in self.viewers:
-            if viewer.codec == codec:
-                viewer.video.add(frame)
+            if viewer.feed == self._publisher and not self._direct:
+                viewer.feed = None
+            was, viewer.wanted = viewer.wanted, self._best_feed(viewer)
+            unanswered = not viewer.wanted.encoded and now() - self._asked_at > CLOCK_RATE
+            waiting = viewer.video.connected and viewer.feed != viewer.wanted
+            if waiting and (viewer.wanted != was or unanswered):
+                self._ask_for_key(viewer.wanted)
+        feeds = (feed for viewer in self.viewers for feed in (viewer.feed, viewer.wanted))
+        needed = {feed for feed in feeds if feed and feed.encoded}
+        for feed in self._encoders.keys() - needed:
+            self._encoders.pop(feed).close()
+        for feed in needed - self._encoders.keys():
+            deliver = partial(self._send, feed)
+            self._encoders[feed] = Encoder(
+                feed.codec, self.metrics, deliver, self._on_failure, feed.cap
+            )
+
+    def _ask_for_key(self, feed: Feed) -> None:
+        if not feed.encoded:
+            self._asked_at = now()
+            self._ask_publisher_for_key()
+        elif feed in self._encoders:  # a new one starts with a key frame
+            self._encoders[feed].request_key_frame()
+
+    def _send(self, feed: Feed, frame: Encoded) -> None:
+        for viewer in self.viewers:
+            viewer.offer(feed, frame, rising=self._adaptive)

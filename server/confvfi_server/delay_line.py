@@ -1,4 +1,4 @@
-"""Holds sound back as long as the picture."""
+"""Holds encoded media back."""
 
 from collections import deque
 from collections.abc import Callable
@@ -12,31 +12,40 @@ _UNNOTICED_RISE = 15 * TICKS_PER_MS  # a receiver stretches the sound over a sma
 
 
 class DelayLine:
-    """Keeps packets in order while the delay changes."""
+    """Keeps packets in order while the delay changes. When full, the oldest leaves early."""
 
     def __init__(self, deliver: Callable[[Encoded], None]) -> None:
         self._deliver = deliver
-        self._waiting: deque[tuple[int, Encoded]] = deque(maxlen=_MAX_PACKETS)
+        self._waiting: deque[tuple[int, Encoded]] = deque()
         self._alarm = Alarm(self._release)
-        self._declared = 0  # the delay that the receiver has been told of
-        self._skipped = 0
 
     def add(self, packet: Encoded, delay: int) -> None:
-        # A receiver takes a late packet for jitter, and buffers more for many seconds, which puts
-        # the sound behind the picture. So a rise in delay is written into the timestamps.
+        self._waiting.append((now() + delay, packet))
+        if len(self._waiting) == 1 or len(self._waiting) > _MAX_PACKETS:
+            self._release()
+
+    def close(self) -> None:
+        self._waiting.clear()
+        self._alarm.set(None)
+
+    def _release(self) -> None:
+        waiting = self._waiting
+        while waiting and (waiting[0][0] <= now() or len(waiting) > _MAX_PACKETS):
+            self._deliver(waiting.popleft()[1])
+        self._alarm.set(waiting[0][0] if waiting else None)
+
+
+class SoundLine(DelayLine):
+    """A receiver takes a late packet for jitter, and buffers more for many seconds, which puts
+    the sound behind the picture. So a rise in delay is written into the timestamps.
+    """
+
+    _declared = 0  # the delay that the receiver has been told of
+    _skipped = 0
+
+    def add(self, packet: Encoded, delay: int) -> None:
         if delay - self._declared >= _UNNOTICED_RISE:
             self._skipped += (delay - self._declared) * OPUS_CLOCK_RATE // CLOCK_RATE
             self._declared = delay
         self._declared = min(self._declared, delay)
-        restamped = Encoded(packet.data, (packet.timestamp + self._skipped) % 2**32)
-        self._waiting.append((now() + delay, restamped))
-        if len(self._waiting) == 1:
-            self._release()
-
-    def close(self) -> None:
-        self._alarm.set(None)
-
-    def _release(self) -> None:
-        while self._waiting and self._waiting[0][0] <= now():
-            self._deliver(self._waiting.popleft()[1])
-        self._alarm.set(self._waiting[0][0] if self._waiting else None)
+        super().add(Encoded(packet.data, (packet.timestamp + self._skipped) % 2**32), delay)

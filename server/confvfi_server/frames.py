@@ -24,6 +24,7 @@ class Encoded:
     data: bytes
     timestamp: int
     is_key: bool = True  # can be decoded on its own
+    after_loss: bool = False  # frames before it are missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,3 +33,4 @@ class Image:
 
     picture: Picture
     like: av.VideoFrame
+    after_loss: bool = False

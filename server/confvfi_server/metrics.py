@@ -2,8 +2,8 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from confvfi.timeline import Reason
-from confvfi_server.status import Gap, Mode
+from confvfi.timeline import Gap, Reason
+from confvfi_server.status import Mode
 
 _SECONDS = (0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 2.5)
 

@@ -5,15 +5,14 @@ from collections.abc import Callable
 from functools import partial
 
 from confvfi.media.picture import Picture
-from confvfi.recordings.shots import Separator, Shot
-from confvfi.timeline import CLOCK_RATE, Fill, Hold, Pacer, Real, Reason, Timeline
+from confvfi.timeline import CLOCK_RATE, Fill, Pacer, Reason, Slot, Timeline
 from confvfi.workers.reports import Miss
 from confvfi.workers.stream import PoolStream
 from confvfi_server.frames import Image
-from confvfi_server.metrics import Metrics
+from confvfi_server.ledger import Ledger
 from confvfi_server.timers import Alarm, now
 
-_REASONS = {
+_REASONS: dict[object, Reason] = {
     Miss.LATE: Reason.LATE,
     Miss.NO_TIME: Reason.LATE,
     Miss.OVERLOAD: Reason.OVERLOAD,
@@ -23,54 +22,55 @@ _REASONS = {
 
 
 class Smoother:
-    """Takes decoded frames as they come, and calls `show(image, timestamp)` at an even pace."""
+    """Takes decoded frames as they come, and calls `show(image, timestamp)` at an even pace.
+
+    `on_planned` is called whenever the timeline's state may have changed.
+    """
 
     def __init__(
         self,
         timeline: Timeline[Image],
         worker: PoolStream,
-        metrics: Metrics,
+        ledger: Ledger,
         show: Callable[[Image, int], None],
+        on_planned: Callable[[], None],
     ) -> None:
         self._timeline = timeline
         self._worker = worker
-        self._metrics = metrics
+        self._ledger = ledger
         self._show = show
+        self._on_planned = on_planned
         self._pacer: Pacer[Image] = Pacer()
-        self._alarm = Alarm(self._release)
-        self._separator = Separator(fill_text=False)
-        self._previous: Shot | None = None
+        self._alarm = Alarm(lambda: self._run(self._timeline.advance(now())))
         self._answered = 0
         self._closed = False
 
-    @property
-    def delay(self) -> int:
-        return self._timeline.delay
-
-    def add(self, image: Image, timestamp: int, *, watched: bool) -> None:
-        arrived = now()
+    def add(self, image: Image, timestamp: int, arrived: int, apart: Reason | None) -> None:
         self._worker.add(image.picture)
-        shot = Shot(image.like, arrived)
-        apart = self._why_apart(shot) if watched else Reason.UNWATCHED
-        self._previous = shot
         slots = self._timeline.push(image, timestamp, arrived, apart=apart)
-        for slot in slots:
-            self._pacer.add(slot)
-        for rank, fill in enumerate(slot for slot in slots if isinstance(slot, Fill)):
-            self._render(fill).add_done_callback(partial(self._rendered, fill, arrived, rank == 0))
-        self._release()
+        self._ledger.input.note(arrived)
+        if self._timeline.gap:
+            self._ledger.note_gap(*self._timeline.gap)
+        self._run(slots)
 
     def close(self) -> None:
         self._closed = True
         self._alarm.set(None)
         self._worker.close()
 
-    def _why_apart(self, shot: Shot) -> Reason | None:
-        if self._previous is None:
-            return None
-        if not shot.picture.same_format(self._previous.picture):
-            return Reason.SIZE_CHANGE
-        return self._separator(self._previous, shot)
+    def _run(self, slots: list[Slot[Image]]) -> None:
+        asked = now()
+        for slot in slots:
+            self._pacer.add(slot)
+        for rank, fill in enumerate(slot for slot in slots if isinstance(slot, Fill)):
+            self._render(fill).add_done_callback(partial(self._rendered, fill, asked, rank == 0))
+        for slot, image in self._pacer.release(now()):
+            self._ledger.note_slot(slot, now(), self._timeline.spare)
+            if image is not None:
+                self._show(image, slot.time)
+        deadlines = self._pacer.next_deadline, self._timeline.next_deadline
+        self._alarm.set(min((time for time in deadlines if time is not None), default=None))
+        self._on_planned()
 
     def _render(self, fill: Fill[Image]) -> asyncio.Future[Picture | Miss]:
         return self._worker.render(
@@ -87,12 +87,13 @@ class Smoother:
         if self._closed:
             return
         result = future.result()
-        if isinstance(result, Miss):
-            self._pacer.deliver(fill, _REASONS.get(result, Reason.WORKER_FAILED))
-        else:
-            self._pacer.deliver(fill, Image(result, fill.before.like))
+        in_time = isinstance(result, Picture) and self._pacer.awaits(fill)
+        image = Image(result, fill.before.like) if isinstance(result, Picture) else None
+        wanted = self._timeline.note_made(fill, image if in_time else None)
+        outcome = image or _REASONS.get(result, Reason.WORKER_FAILED)
+        self._pacer.deliver(fill, outcome if wanted else Reason.OVERTAKEN)
         self._note_cost(result, asked, first)
-        self._release()
+        self._run([])
 
     def _note_cost(self, result: Picture | Miss, asked: int, first: bool) -> None:
         cost = now() - (asked if first else max(asked, self._answered))
@@ -102,17 +103,3 @@ class Smoother:
             expected = round(self._worker.compute_time * CLOCK_RATE)
             self._timeline.note_cost(max(cost, expected), now(), first=first)
         self._answered = now()
-
-    def _release(self) -> None:
-        for slot, image in self._pacer.release(now()):
-            if isinstance(slot, Hold):
-                self._metrics.unfilled.labels(slot.reason).inc(slot.count)
-            elif image is not None:
-                self._show(image, slot.time)
-                self._count(slot)
-        self._alarm.set(self._pacer.next_deadline)
-
-    def _count(self, slot: Real[Image] | Fill[Image]) -> None:
-        if isinstance(slot, Real):
-            self._metrics.added_delay.observe(self.delay / CLOCK_RATE)
-        self._metrics.frames_out.labels("real" if isinstance(slot, Real) else "interpolated").inc()

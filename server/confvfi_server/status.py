@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from confvfi.timeline import Gap, Reason
+
 
 class Mode(StrEnum):
     FORWARDING = "forwarding"  # healthy or unwatched: the publisher's own frames, undelayed
@@ -20,20 +22,12 @@ class Method(StrEnum):
     HELD = "held"
 
 
-class Gap(StrEnum):
-    """How the input fell short."""
-
-    LOW_RATE = "low_rate"  # regular, wide steps
-    SKIPPED = "skipped"  # a wide step among normal ones
-    LATE = "late"  # normal steps that arrived late
-    LOST = "lost"  # nothing could be decoded until a key frame
-
-
 @dataclass(frozen=True)
 class Status:
     """Rates are those of the last two seconds. Counts run from the stream's start."""
 
     mode: Mode
+    reason: Reason | None  # why slots are being left unfilled, if any are
     codec: str
     width: int
     height: int

@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from confvfi.timeline import TICKS_PER_MS, Fill, Hold, Pacer, Real, Reason, Timeline
 
@@ -21,6 +21,15 @@ def steady(fps, seconds, start=0):
     return [Frame(time, time + 20) for time in times]
 
 
+def stalled(frames, at, ms):
+    """Frames due in a stall arrive together at its end, as after a retransmission."""
+    return [replace(f, arrives=at + ms) if at <= f.arrives < at + ms else f for f in frames]
+
+
+def frozen(times, longer_than=70):
+    return sum(b - a for a, b in itertools.pairwise(times) if b - a > longer_than)
+
+
 def ticks(ms):
     return round(ms * TICKS_PER_MS)
 
@@ -29,6 +38,18 @@ def ticks(ms):
 class Call:
     released: list = field(default_factory=list)  # (ms, slot)
     delays: list = field(default_factory=list)  # (ms, added ms) after each real frame
+    switches: list = field(default_factory=list)  # ms: to filling, back to forwarding, and so on
+    gaps: Counter = field(default_factory=Counter)
+
+    def delay_at(self, ms):
+        return next(delay for at, delay in self.delays if at >= ms)
+
+    def predicted(self, after=0, before=float("inf")):
+        return [fill for fill in self.slots(Fill, after, before) if fill.predicted]
+
+    def frozen(self, longer_than=70):
+        """The ms spent in pauses between pictures, by when they are sent."""
+        return frozen([at for at, slot in self.released if not isinstance(slot, Hold)], longer_than)
 
     def slots(self, kind, after=0, before=float("inf")):
         return [s for at, s in self.released if isinstance(s, kind) and after <= at < before]
@@ -36,15 +57,21 @@ class Call:
     def fps(self, after, before):
         return 1000 * len(self.slots((Real, Fill), after, before)) / (before - after)
 
-    def pauses(self, after=0):
+    def pauses(self, after=0, before=float("inf")):
         """The ms between pictures, by the timestamps that a viewer plays them at."""
-        shown = [slot.time / TICKS_PER_MS for slot in self.slots((Real, Fill), after)]
+        shown = [slot.time / TICKS_PER_MS for slot in self.slots((Real, Fill), after, before)]
         return [later - earlier for earlier, later in itertools.pairwise(shown)]
+
+    def first_showings(self):
+        """Each real frame's slot, and when it left. A frame comes again after a long silence."""
+        firsts = {s.frame: (s, at) for at, s in reversed(self.released) if isinstance(s, Real)}
+        return dict(sorted(firsts.values(), key=lambda first: first[0].index))
 
     def waits(self, after=0):
         """How long each real frame was held back."""
-        reals = [(at, slot) for at, slot in self.released if isinstance(slot, Real)]
-        return [at - slot.frame.arrives for at, slot in reals if at >= after]
+        return [
+            at - slot.frame.arrives for slot, at in self.first_showings().items() if at >= after
+        ]
 
     def unfilled(self, after=0):
         reasons = Counter()
@@ -53,15 +80,31 @@ class Call:
         return reasons
 
 
-def simulate(frames, *, fps=30, budget_ms=150, predict_ms=0, cost=lambda ms: 10, rtp_origin=0):
-    """`cost` gives the worker's ms for one picture asked for at a given time."""
+def simulate(
+    frames,
+    *,
+    fps=30,
+    budget_ms=150,
+    predict_ms=200,
+    cost=lambda ms: 10,
+    rtp_origin=0,
+    change=None,
+    linger=False,
+):
+    """`cost` gives the worker's ms for one picture asked for at a given time, or None.
+
+    `change(timeline, ms)` is called before each real frame. The call ends with its last frame,
+    unless it is to `linger`.
+    """
     timeline, pacer, call = Timeline(fps, budget_ms, predict_ms=predict_ms), Pacer(), Call()
     order = itertools.count()
     events = [(ticks(frame.arrives), next(order), frame, None) for frame in frames]
     heapq.heapify(events)
     now = worker_free = 0
     while True:
-        wakes = [pacer.next_deadline, timeline.next_deadline, events[0][0] if events else None]
+        live = linger or len(call.delays) < len(frames)
+        wakes = [pacer.next_deadline, events[0][0] if events else None]
+        wakes.append(timeline.next_deadline if live else None)
         if all(wake is None for wake in wakes):
             return call
         now = max(now, min(wake for wake in wakes if wake is not None))
@@ -69,16 +112,25 @@ def simulate(frames, *, fps=30, budget_ms=150, predict_ms=0, cost=lambda ms: 10,
         if events and events[0][0] <= now:
             _, _, subject, took = heapq.heappop(events)
             if isinstance(subject, Frame):
+                if change:
+                    change(timeline, now / TICKS_PER_MS)
                 timestamp = (rtp_origin + ticks(subject.captured)) % 2**32
                 planned = timeline.push(subject, timestamp, now, apart=subject.apart)
                 call.delays.append((now / TICKS_PER_MS, timeline.delay / TICKS_PER_MS))
+                call.gaps.update([timeline.gap[0]] if timeline.gap else [])
             else:
-                pacer.deliver(subject, "made")
+                wanted = timeline.note_made(subject, "made" if pacer.awaits(subject) else None)
+                pacer.deliver(subject, "made" if wanted else Reason.OVERTAKEN)
                 timeline.note_cost(took, now)
-        for slot in planned + timeline.advance(now):
+        for slot in planned + (timeline.advance(now) if live else []):
             pacer.add(slot)
-            if isinstance(slot, Fill) and worker_free < slot.deadline:
+            if isinstance(slot, Fill) and cost(now / TICKS_PER_MS) is None:
+                pacer.deliver(slot, Reason.WARMING_UP)
+                timeline.note_made(slot, None)
+            elif isinstance(slot, Fill) and worker_free < slot.deadline:
                 took = ticks(cost(now / TICKS_PER_MS))
                 worker_free = max(worker_free, now) + took
                 heapq.heappush(events, (worker_free, next(order), slot, took))
+        if timeline.direct != (len(call.switches) % 2 == 0):
+            call.switches.append(now / TICKS_PER_MS)
         call.released += [(now / TICKS_PER_MS, slot) for slot, _ in pacer.release(now)]

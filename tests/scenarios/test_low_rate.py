@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from confvfi.timeline import Fill, Reason
+from confvfi.timeline import Fill, Gap
 from tests.scenarios.simulation import Frame, simulate, steady
 
 
@@ -15,6 +15,8 @@ def test_it_comes_out_even_at_the_least_delay(fps, least_delay):
     assert call.waits(after=5000)[-1] == pytest.approx(least_delay + 3, abs=1)
     assert all(at - slot.due / 90 < 7.1 for at, slot in call.released if at > 3000)
     assert not call.unfilled(after=1000)
+    assert not call.predicted(after=1500)
+    assert call.gaps.keys() == {Gap.LOW_RATE}
 
 
 def test_a_fill_names_its_neighbours_and_the_frame_before_them():
@@ -32,17 +34,18 @@ def test_jitter_in_capture_and_arrival_costs_almost_no_frames():
     assert max(call.waits()) < 120
 
 
-def test_a_gap_wider_than_the_budget_is_filled_as_far_as_the_budget_goes():
+def test_what_the_budget_cannot_wait_for_is_predicted_and_the_rest_interpolated():
     call = simulate(steady(5, 10))
-    assert set(call.unfilled(after=2000)) == {Reason.OVER_BUDGET}
-    assert call.fps(4000, 9000) == pytest.approx(25, abs=0.3)
+    assert not call.unfilled(after=2000)
+    assert len(call.predicted(4000, 9000)) == 25
+    assert call.fps(4000, 9000) == pytest.approx(30, abs=0.3)
     assert max(call.waits()) <= 150
 
 
 def test_the_delay_follows_the_rate_up_and_down_without_a_jump():
     call = simulate(steady(15, 5) + steady(10, 5, start=5) + steady(30, 10, start=10))
-    delay_at = lambda ms: next(delay for at, delay in call.delays if at >= ms)  # noqa: E731
-    assert [delay_at(ms) for ms in (4900, 9900, 19000)] == pytest.approx([36, 70, 0], abs=1)
+    delays = [call.delay_at(ms) for ms in (4900, 9900, 19000)]
+    assert delays == pytest.approx([36, 70, 0], abs=1)
     assert call.fps(6000, 19000) == pytest.approx(30, abs=0.3)
     assert max(call.pauses(after=6000)) < 35
 

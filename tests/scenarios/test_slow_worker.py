@@ -1,9 +1,11 @@
 """The worker is slower than planned."""
 
+import random
+
 import pytest
 
 from confvfi.timeline import Reason
-from tests.scenarios.simulation import simulate, steady
+from tests.scenarios.simulation import frozen, simulate, stalled, steady
 
 
 def test_a_stalled_worker_costs_fills_but_never_holds_up_a_real_frame():
@@ -23,3 +25,14 @@ def test_filling_resumes_after_a_spell_in_which_nothing_fitted_the_budget():
     call = simulate(steady(10, 15), cost=lambda ms: 200 if ms < 3000 else 10)
     assert call.unfilled()[Reason.OVER_BUDGET]
     assert call.fps(10_000, 14_000) == pytest.approx(30, abs=0.3)
+
+
+@pytest.mark.parametrize("budget_ms", [0, 150])
+@pytest.mark.parametrize("cost_ms", [25, 45, 90, 300])
+def test_however_slow_the_model_filling_freezes_no_more_than_forwarding(cost_ms, budget_ms):
+    rng = random.Random(2)
+    frames = [frame for frame in steady(30, 20) if rng.random() > 0.2]
+    for _ in range(30):
+        frames = stalled(frames, rng.uniform(0, 19_000), rng.uniform(40, 160))
+    call = simulate(frames, budget_ms=budget_ms, cost=lambda ms: cost_ms * rng.uniform(0.5, 1.5))
+    assert call.frozen(120) <= frozen([frame.arrives for frame in frames], 120)

@@ -6,7 +6,7 @@ import av
 import pytest
 
 from confvfi.media.frames import to_picture
-from confvfi_server.delay_line import DelayLine
+from confvfi_server.delay_line import SoundLine
 from confvfi_server.frames import Codec, Encoded, Image
 from confvfi_server.metrics import Metrics
 from confvfi_server.rtc import decoder, encoder, tracks
@@ -72,7 +72,7 @@ async def test_a_viewer_that_falls_behind_restarts_at_a_key_frame():
 
 async def test_sound_keeps_its_order_and_a_rise_in_delay_shows_in_its_timestamps():
     played = []
-    line = DelayLine(played.append)
+    line = SoundLine(played.append)
     for index, delay_ms in enumerate([0, 2, 50, 51, 0]):
         line.add(Encoded(b"", 960 * index), 90 * delay_ms)
     assert len(played) == 1

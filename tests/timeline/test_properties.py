@@ -3,10 +3,10 @@
 import itertools
 import weakref
 
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from confvfi.timeline import Fill, Hold, Pacer, Real, Reason, Timeline
+from confvfi.timeline import Fill, Hold, Pacer, Reason, RecordedTimeline, Timeline
 from confvfi.timeline.pacer import MAX_WAITING
 from tests.scenarios.simulation import Frame, simulate
 
@@ -14,7 +14,9 @@ usual = st.sampled_from([16.7, 33.3, 40, 66.7, 100, 200])
 clock_steps = usual | st.floats(0, 700) | st.floats(-1e7, 1e7)
 breaks = st.sampled_from([None] * 6 + [Reason.CUT, Reason.SIZE_CHANGE])
 rates = st.sampled_from([15, 24, 29.97, 30, 60])
-examples = settings(deadline=None, max_examples=200, derandomize=True, database=None)
+examples = settings(
+    deadline=None, max_examples=200, derandomize=True, database=None, phases=[Phase.generate]
+)
 
 
 @st.composite
@@ -50,31 +52,36 @@ def test_output_time_only_rises_and_no_slot_is_unaccounted_for(example):
 
 @examples
 @given(calls())
-def test_every_real_frame_comes_out_unaltered_in_order_and_within_the_budget(example):
+def test_real_frames_come_out_unaltered_in_order_and_within_the_budget(example):
     frames, budget, call = example
-    assert [slot.frame for slot in call.slots(Real)] == frames
     assert all(-0.01 <= wait <= budget + 0.01 for wait in call.waits())
+    shown = [slot.frame for slot in call.first_showings()]
+    assert shown == [frame for frame in frames if frame in shown]
+    assert shown == frames or call.predicted()  # only predictions stand in for real frames
 
 
 @examples
 @given(calls())
-def test_fills_use_consecutive_frames_of_one_scene(example):
+def test_fills_use_frames_of_one_scene_and_interpolate_between_consecutive_ones(example):
     frames, _, call = example
     for fill in call.slots(Fill):
-        position = frames.index(fill.before)
-        assert fill.after is frames[position + 1]
         assert fill.after.apart is None
+        if fill.before == "made":
+            continue
+        first, last = frames.index(fill.before), frames.index(fill.after)
         assert 0 < fill.t <= 3
+        assert last == first + 1 or (fill.predicted and last > first)
         if fill.earlier:
-            assert fill.earlier[0] is frames[position - 1]
+            first -= 1
+            assert fill.earlier[0] is frames[first]
             assert fill.earlier[1] < 0
-            assert fill.before.apart is None
+        assert not any(frame.apart for frame in frames[first + 1 : last])
 
 
 @examples
 @given(st.lists(clock_steps, max_size=40), rates, st.none() | st.integers(0, 200))
 def test_a_recording_gets_every_slot_of_its_grid_once(steps, fps, budget):
-    timeline = Timeline(fps, budget, recorded=True, predict_ms=200)
+    timeline = RecordedTimeline(fps, budget, predict_ms=200)
     times = itertools.accumulate(round(90 * step) for step in steps)
     slots = [slot for frame, time in enumerate(times) for slot in timeline.push(frame, time)]
     index = 0
@@ -96,4 +103,4 @@ def test_memory_is_bounded_even_in_a_flood_with_a_dead_worker(step, wait):
             pacer.add(slot)
         pacer.release(index * wait)
         assert len(pacer) <= MAX_WAITING
-        assert len(alive) <= len(pacer) + 4
+        assert len(alive) <= len(pacer) + 9

@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from confvfi.timeline import Fill, Hold, Real, Reason, Timeline
+from confvfi.timeline import Fill, Hold, Real, Reason, RecordedTimeline
 
 
 def plan(times_ms, fps=30, last_ms=33, **options):
     """Frames are named by their position. Times are rounded as Matroska rounds them."""
-    timeline = Timeline(fps, recorded=True, **options)
+    timeline = RecordedTimeline(fps, **options)
     slots = [s for n, ms in enumerate(times_ms) for s in timeline.push(n, 90 * round(ms))]
     return slots + timeline.finish(90 * last_ms)
 

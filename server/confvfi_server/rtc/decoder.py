@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 
 import av
 
@@ -12,6 +13,7 @@ from confvfi_server.rtc.backlog import Backlog
 
 MAX_BACKLOG = 64  # a retransmission can release a second of frames at once
 _MAX_PIXELS = 4096 * 2304
+_KEYS_TO_TRY = 2
 
 
 class Decoder:
@@ -35,9 +37,23 @@ class Decoder:
         self._ask_for_key = ask_for_key
         self._overflowed = False
         self._damaged = True
+        self._lost = False
+        self._failed_keys = 0
         self._backlog = Backlog(MAX_BACKLOG, self._handle, on_failure)
 
+    @property
+    def defeated(self) -> bool:
+        """Even key frames fail, as when the picture is too large, and more would not help."""
+        return self._failed_keys >= _KEYS_TO_TRY
+
+    @property
+    def reorders(self) -> bool:
+        """Whether frames are sent in another order than they are shown in."""
+        return self._context.has_b_frames
+
     def add(self, frame: Encoded) -> None:
+        if self._overflowed:
+            frame = replace(frame, after_loss=True)
         self._overflowed = (self._overflowed and not frame.is_key) or not self._backlog.add(frame)
         if self._overflowed:
             self._drop()
@@ -50,10 +66,14 @@ class Decoder:
         if encoded.is_key or not self._damaged:
             frames = await asyncio.to_thread(self._decode, encoded)
         self._damaged = frames is None
+        if encoded.is_key:
+            self._failed_keys = self._failed_keys + 1 if self._damaged else 0
+        self._lost |= self._damaged or encoded.after_loss
         if self._damaged:
             self._drop()
         for frame in frames or ():
-            self._deliver(Image(to_picture(frame), frame), frame.pts or 0)
+            self._deliver(Image(to_picture(frame), frame, self._lost), frame.pts or 0)
+            self._lost = False
 
     def _decode(self, encoded: Encoded) -> list[av.VideoFrame] | None:
         packet = av.Packet(encoded.data)
@@ -66,4 +86,5 @@ class Decoder:
 
     def _drop(self) -> None:
         self._dropped.inc()
-        self._ask_for_key()
+        if not self.defeated:
+            self._ask_for_key()

@@ -1,6 +1,7 @@
-"""Encodes pictures once for all the viewers of one codec."""
+"""Encodes pictures once for all the viewers of one codec and bit rate."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from fractions import Fraction
 
@@ -17,6 +18,8 @@ from confvfi_server.timers import Throttle
 
 MAX_BACKLOG = 4
 _NOMINAL_FPS = 30
+_RATE_EXPONENT = 0.75  # of the number of pixels
+_LEAST_SHARE = 0.35
 _NEVER = 2**30  # key frames come only on request
 _LIBRARIES = {
     Codec.VP8: (
@@ -46,7 +49,14 @@ _LIBRARIES = {
 
 def bit_rate(width: int, height: int) -> int:
     """1 Mb/s at 360p and 2.8 at 720p: enough that a second generation does not show."""
-    return round(1e6 * float((width * height / (640 * 360)) ** 0.75))
+    return round(1e6 * float((width * height / (640 * 360)) ** _RATE_EXPONENT))
+
+
+def fitting_size(width: int, height: int, cap: int | None) -> tuple[int, int]:
+    """Far below its own bit rate, a smaller picture looks better, and its key frames fit."""
+    share = min(1.0, (cap or math.inf) / (_LEAST_SHARE * bit_rate(width, height)))
+    scale = share ** (0.5 / _RATE_EXPONENT)
+    return max(2, round(width * scale)), max(2, round(height * scale))
 
 
 class Encoder:
@@ -58,8 +68,10 @@ class Encoder:
         metrics: Metrics,
         deliver: Callable[[Encoded], None],
         on_failure: Callable[[], None],
+        cap: int | None = None,
     ) -> None:
         self._codec = codec
+        self._cap = cap
         self._metrics = metrics
         self._deliver = deliver
         self._context: av.VideoCodecContext | None = None
@@ -81,6 +93,7 @@ class Encoder:
         self._backlog.close()
 
     def _want_key(self) -> None:
+        self._metrics.key_frame_requests.labels("encoder").inc()
         self._key_wanted = True
 
     async def _handle(self, work: tuple[Image, int]) -> None:
@@ -91,13 +104,13 @@ class Encoder:
     def _encode(self, image: Image, timestamp: int, key: bool) -> list[Encoded]:
         with self._metrics.encoding.time():
             frame = to_frame(image.picture, image.like)  # a copy: other encoders share the image
-            width, height = frame.width, frame.height
+            width, height = fitting_size(frame.width, frame.height, self._cap)
             if self._codec is Codec.H264:
                 width, height = max(2, width // 2 * 2), max(2, height // 2 * 2)
             frame = frame.reformat(width, height, "yuv420p")
             context = self._context
             if context is None or (context.width, context.height) != (width, height):
-                context = self._context = self._open(frame)
+                context = self._context = self._open(frame, bit_rate(*image.picture.y.shape))
             self._pts += min(max(1, rtp_step(self._last_timestamp, timestamp)), CLOCK_RATE)
             self._last_timestamp = timestamp
             frame.pts, frame.time_base = self._pts, Fraction(1, CLOCK_RATE)
@@ -105,7 +118,7 @@ class Encoder:
             packets = context.encode(frame)
         return [Encoded(bytes(packet), timestamp, packet.is_keyframe) for packet in packets]
 
-    def _open(self, first: av.VideoFrame) -> av.VideoCodecContext:
+    def _open(self, first: av.VideoFrame, full_rate: int) -> av.VideoCodecContext:
         library, options = _LIBRARIES[self._codec]
         context = av.CodecContext.create(library, "w")
         assert isinstance(context, av.VideoCodecContext)
@@ -115,6 +128,6 @@ class Encoder:
         context.time_base, context.framerate = Fraction(1, CLOCK_RATE), Fraction(_NOMINAL_FPS)
         context.gop_size = _NEVER
         context.thread_count = 1
-        rate = context.bit_rate = bit_rate(first.width, first.height)
+        rate = context.bit_rate = min(full_rate, self._cap or full_rate)
         context.options = options | {"maxrate": str(rate), "bufsize": str(rate // 2)}
         return context

@@ -29,7 +29,7 @@ class PacketTrack(MediaStreamTrack):
         self._ask_for_key = ask_for_key
         self._on_dropped = on_dropped
         self._queue: asyncio.Queue[Encoded] = asyncio.Queue(MAX_QUEUED)
-        self._connected = False
+        self.connected = False
         self._needs_key = True
 
     def add(self, frame: Encoded) -> None:
@@ -39,13 +39,13 @@ class PacketTrack(MediaStreamTrack):
                 self._queue.get_nowait()
             self._needs_key = True
             self._ask_for_key()
-        if self._connected and (frame.is_key or not self._needs_key):
+        if self.connected and (frame.is_key or not self._needs_key):
             self._needs_key = False
             self._queue.put_nowait(frame)
 
     async def recv(self) -> "av.Packet[Any]":
-        if not self._connected:
-            self._connected = True
+        if not self.connected:
+            self.connected = True
             self._ask_for_key()
         frame = await self._queue.get()
         packet = av.Packet(frame.data)

@@ -3,10 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 
+from aiortc import RTCRtpReceiver, RTCRtpSender
+
+from confvfi_server.channel import Channel
 from confvfi_server.rtc import hooks
 from confvfi_server.rtc.offer import Offer
+from confvfi_server.rtc.publishing import tune_answer
 from confvfi_server.rtc.session import Session
 from confvfi_server.stream import Stream, Variant
+from confvfi_server.viewer import Viewer
+
+hooks.accept_layer_names()
 
 
 async def receive(session: Session, offer: Offer, open_stream: Callable[..., Stream]) -> str:
@@ -19,10 +26,8 @@ async def receive(session: Session, offer: Offer, open_stream: Callable[..., Str
         ask_for_key=lambda: session.run_soon(hooks.ask_for_key_frame(video)),
         disconnect=session.close,
     )
-    hooks.tap_video(video, stream.add_video)
-    if offer.audio:
-        hooks.tap_audio(session.add_media("audio", offer.audio).receiver, stream.add_audio)
-    return await session.answer(offer)
+    feed(stream, video, session.add_media("audio", offer.audio).receiver if offer.audio else None)
+    return tune_answer(await session.answer(offer), offer.sdp)
 
 
 async def send(session: Session, offer: Offer, stream: Stream, variant: Variant) -> str:
@@ -32,8 +37,27 @@ async def send(session: Session, offer: Offer, stream: Stream, variant: Variant)
     channel = stream.channels[variant]
     viewer = channel.join(codec, session.close)
     session.on_close(partial(channel.leave, viewer))
-    sender = session.add_media(viewer.video, offer.video[codec]).sender
-    hooks.on_key_frame_request(sender, partial(channel.request_key_frame, codec))
+    serve(channel, viewer, session.add_media(viewer.video, offer.video[codec]).sender)
     if offer.audio and stream.has_sound:
         session.add_media(viewer.audio, offer.audio)
     return await session.answer(offer)
+
+
+def feed(stream: Stream, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) -> None:
+    def count(fate: str, packets: int) -> None:
+        if fate == "requested":
+            stream.metrics.nacks.labels("publisher").inc(packets)
+        else:
+            stream.metrics.packets.labels(fate).inc(packets)
+
+    hooks.tap_video(video, stream.add_video, count)
+    if audio:
+        hooks.tap_audio(audio, stream.add_audio)
+        hooks.on_sender_report(video, partial(stream.note_sender_report, "video"))
+        hooks.on_sender_report(audio, partial(stream.note_sender_report, "audio"))
+
+
+def serve(channel: Channel, viewer: Viewer, video: RTCRtpSender) -> None:
+    hooks.on_key_frame_request(video, viewer.request_key_frame)
+    requested = channel.metrics.nacks.labels("relay").inc
+    hooks.on_reception_report(video, viewer.note_estimate, viewer.note_loss, requested)

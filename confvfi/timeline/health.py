@@ -1,0 +1,33 @@
+"""Whether a live stream is choppy enough to be worth filling, with hysteresis."""
+
+from confvfi.timeline.recent import Recent
+from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS
+
+STALL = 55 * TICKS_PER_MS  # a frame this overdue is worth predicting; one skipped frame is not
+_MISSING_SECONDS, _MOST_MISSING = 2, 3
+_SHORTEST_CALM, _LONGEST_CALM = 4 * CLOCK_RATE, 32 * CLOCK_RATE
+
+
+class Health:
+    """Each switch costs a key frame, so a relapse doubles the calm that is asked for next."""
+
+    def __init__(self) -> None:
+        self.choppy = False
+        self._missing = Recent(_MISSING_SECONDS)
+        self._calm = _SHORTEST_CALM
+        self._troubled_at = 0
+        self._recovered_at: int | None = None
+
+    def note_frame(self, missing: int, lateness: int, now: int) -> None:
+        """`missing` counts the output slots between this real frame and the last."""
+        self._missing.add(missing, now)
+        if lateness >= STALL or (missing and sum(self._missing.values(now)) > _MOST_MISSING):
+            self.note_trouble(now)
+        elif self.choppy and now - self._troubled_at >= self._calm:
+            self.choppy, self._recovered_at = False, now
+
+    def note_trouble(self, now: int) -> None:
+        if not self.choppy and self._recovered_at is not None:
+            relapse = now - self._recovered_at < 2 * self._calm
+            self._calm = min(2 * self._calm, _LONGEST_CALM) if relapse else _SHORTEST_CALM
+        self.choppy, self._troubled_at = True, now

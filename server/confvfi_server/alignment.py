@@ -1,0 +1,42 @@
+"""Lines sound and picture up when a source delivers one later than the other."""
+
+from dataclasses import dataclass, field
+
+from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
+from confvfi.timeline.recent import Recent
+from confvfi.timeline.ticks import rtp_step
+from confvfi_server.frames import OPUS_CLOCK_RATE
+
+_UNNOTICED = 25 * TICKS_PER_MS
+_LONGEST_WAIT = 2 * CLOCK_RATE  # beyond this the reports are not on one clock
+
+
+@dataclass
+class _Track:
+    rate: int
+    report: tuple[int, float] | None = None
+    transits: Recent = field(default_factory=lambda: Recent(4))
+
+
+class Alignment:
+    """Sender reports put both tracks on the source's clock, and the earlier track waits."""
+
+    def __init__(self) -> None:
+        self._tracks = {"video": _Track(CLOCK_RATE), "audio": _Track(OPUS_CLOCK_RATE)}
+        self._skew = 0  # how much later the picture comes than its sound
+
+    def note_report(self, kind: str, timestamp: int, seconds: float, now: int) -> None:
+        self._tracks[kind].report = timestamp, seconds
+        video, audio = (track.transits.values(now) for track in self._tracks.values())
+        if video and audio:
+            skew = min(video) - min(audio)
+            if abs(skew - self._skew) > _UNNOTICED:
+                self._skew = skew if _UNNOTICED < abs(skew) <= _LONGEST_WAIT else 0
+
+    def wait(self, kind: str, timestamp: int, now: int) -> int:
+        """Ticks to hold back a frame or packet that has just arrived."""
+        track = self._tracks[kind]
+        if track.report:
+            captured = track.report[1] + rtp_step(track.report[0], timestamp) / track.rate
+            track.transits.add(now - round(captured * CLOCK_RATE), now)
+        return max(0, self._skew if kind == "audio" else -self._skew)

@@ -1,0 +1,31 @@
+"""What an answer tells a publisher beyond aiortc's own words."""
+
+import re
+
+# In kb/s. Left to its default of 300, a browser needs half a minute to reach 720p.
+_START_BIT_RATE = 1500
+_SECTION = re.compile(r"^m=video .*?(?=^m=|\Z)", re.MULTILINE | re.DOTALL)
+_CODEC = re.compile(r"^a=rtpmap:(\d+) (?:VP8|H264)/", re.MULTILINE)
+_SIMULCAST = re.compile(r"^a=simulcast:send ([\w~;,-]+)\r?$", re.MULTILINE)
+
+
+def tune_answer(answer: str, offer: str) -> str:
+    """Ask for a brisk start, and accept every simulcast layer: an offer does not rank them."""
+    return _SECTION.sub(lambda video: _start_briskly(video[0]) + _accept_layers(offer), answer)
+
+
+def _start_briskly(section: str) -> str:
+    hint = f"x-google-start-bitrate={_START_BIT_RATE}"
+    for number in _CODEC.findall(section):
+        section, found = re.subn(rf"(a=fmtp:{number} [^\r\n]*)", rf"\1;{hint}", section)
+        if not found:
+            section += f"a=fmtp:{number} {hint}\r\n"
+    return section
+
+
+def _accept_layers(offer: str) -> str:
+    if not (layers := _SIMULCAST.search(offer)):
+        return ""
+    names = re.findall(r"[\w-]+", layers[1])
+    lines = [*(f"a=rid:{name} recv" for name in names), f"a=simulcast:recv {layers[1]}"]
+    return "".join(f"{line}\r\n" for line in lines)

@@ -1,0 +1,65 @@
+"""From forwarding to filling and back."""
+
+import itertools
+import random
+
+import pytest
+
+from confvfi.timeline import Fill, Reason
+from tests.scenarios.simulation import Frame, simulate, stalled, steady
+
+
+def switches(call, before):
+    return [at for at in call.switches if at < before]
+
+
+@pytest.mark.parametrize("fps", [24, 25, 30, 60])
+def test_jitter_and_a_rare_skipped_frame_leave_a_healthy_stream_alone(fps):
+    rng = random.Random(0)
+    times = [1000 * n / fps for n in range(20 * fps) if n % (3 * fps) != 40]
+    call = simulate([Frame(time, time + 20 + rng.uniform(0, 12)) for time in times])
+    assert not switches(call, 20_000)
+    assert max(call.waits()) < 0.1
+
+
+def test_a_choppy_spell_is_filled_and_time_never_jumps():
+    call = simulate(steady(30, 3) + steady(10, 5, start=3) + steady(30, 12, start=8))
+    began, ended = switches(call, 20_000)
+    assert 3000 < began < 3200
+    assert 12_000 < ended < 14_500
+    assert all(16 < pause < 60 for pause in call.pauses(after=3300, before=20_000))
+
+
+def test_each_relapse_makes_the_way_back_longer():
+    frames = steady(30, 60)
+    for at in (2000, 8000, 18_000):
+        frames = stalled(frames, at, 100)
+    times = switches(simulate(frames), 60_000)
+    spells = [(end - start) / 1000 for start, end in zip(times[::2], times[1::2], strict=True)]
+    assert spells == pytest.approx([4, 8, 16], abs=0.2)
+
+
+def test_switched_off_it_stops_filling_at_once_and_gives_the_delay_back_gradually():
+    def change(timeline, ms):
+        timeline.barred = Reason.OFF if ms > 4000 else None
+
+    call = simulate(steady(10, 8), change=change)
+    assert not call.slots(Fill, after=4200)
+    assert call.delay_at(4100) > 55
+    assert 5500 < call.switches[-1] < 6000
+
+
+def test_a_lowered_budget_is_reached_gradually_and_prediction_takes_over():
+    call = simulate(steady(10, 10), change=lambda t, ms: t.configure(30, 0 if ms > 4000 else 150))
+    assert min(b[1] - a[1] for a, b in itertools.pairwise(call.delays)) > -4.1
+    assert call.delay_at(6000) == 0
+    assert call.fps(1000, 9000) == pytest.approx(30, abs=0.3)
+
+
+@pytest.mark.parametrize("fps", [5, 10, 15])
+def test_no_budget_gives_the_full_rate_from_past_frames_alone(fps):
+    call = simulate(steady(fps, 10), budget_ms=0)
+    assert call.fps(2000, 9000) == pytest.approx(30, abs=0.2)
+    assert call.slots(Fill, after=2000) == call.predicted(after=2000)
+    assert max(call.waits()) < 0.1
+    assert all(32 < pause < 35 for pause in call.pauses(after=2000, before=9000))
