@@ -8,6 +8,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
+from confvfi_server.api.bridges import bridge_routes
 from confvfi_server.api.control import control_routes
 from confvfi_server.api.errors import handle_errors
 from confvfi_server.api.feed import feed_routes
@@ -25,6 +26,7 @@ ROUTERS: list[Callable[[Relay], APIRouter]] = [
     control_routes,
     feed_routes,
     operations_routes,
+    bridge_routes,
     room_routes,
 ]
 

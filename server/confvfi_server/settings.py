@@ -22,6 +22,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from confvfi.errors import ConfvfiError
+from confvfi_server.bridges.config import BridgeConfig
 
 _PREFIX = "CONFVFI_"
 _SERVICE_LINK = re.compile(r"CONFVFI_(\w+_)?(SERVICE_(HOST|PORT\w*)|PORT_\d+_(TCP|UDP)\w*)")
@@ -77,6 +78,7 @@ class Settings(BaseSettings):
     media_ports: tuple[_Port, _Port] = (32768, 60999)
     public_ip: IPvAnyAddress | None = None
     ice_servers: list[IceServer] = []
+    bridges: list[BridgeConfig] = []
 
     max_streams: int = Field(64, ge=1)
     max_viewers: int = Field(100, ge=1)

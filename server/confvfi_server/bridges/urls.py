@@ -7,18 +7,26 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, PlainSerializer
 
 _KEY_IN_PATH = re.compile(r"[^/]{24,}")  # some services put the stream key there
+_SHORTEST_KEY = 6  # hiding every "1" of ?v=1 would garble messages
 
 
 def shown(url: str) -> str:
     """The URL without its log-in, its query, or any part of its path long enough to be a key."""
     parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{_KEY_IN_PATH.sub('***', parts.path)}"
+    host, path = parts.netloc.rpartition("@")[2], _KEY_IN_PATH.sub("***", parts.path)
+    return f"{parts.scheme}://{host}{path}"
+
+
+def below(url: str, path: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(path=f"{parts.path.rstrip('/')}/{path}").geturl()
 
 
 def secrets_in(url: str) -> list[str]:
     parts = urlsplit(url)
     values = [pair.rpartition("=")[2] for pair in parts.query.split("&")]
-    return [parts.password or "", *values, *_KEY_IN_PATH.findall(parts.path)]
+    keys = [value for value in values if len(value) >= _SHORTEST_KEY]
+    return [parts.password or "", *keys, *_KEY_IN_PATH.findall(parts.path)]
 
 
 def _check(url: str) -> str:

@@ -1,0 +1,144 @@
+"""What all kinds of bridge share: a copy for each source, and a status to show."""
+
+import asyncio
+import logging
+import re
+from collections import Counter
+from collections.abc import Awaitable, Callable, Hashable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from hashlib import sha256
+from weakref import WeakValueDictionary
+
+from confvfi_server.bridges.config import BridgeConfig
+from confvfi_server.bridges.copying import Copy
+from confvfi_server.bridges.progress import BridgeError, Cause, NotLive, Progress, State
+from confvfi_server.relay import Relay
+
+Connect = Callable[[Copy], Awaitable[None]]
+_LONGEST_MESSAGE = 400
+_LONGEST_SOURCE = 72  # of a stream name's 128 characters
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LastError:
+    cause: Cause
+    message: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class CopyStatus:
+    source: str
+    stream: str
+    state: State
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class BridgeStatus:
+    name: str
+    state: State
+    last_error: LastError | None
+    copies: list[CopyStatus]
+    config: BridgeConfig
+
+
+@dataclass(frozen=True)
+class Source:
+    connect: Connect
+    version: Hashable = None  # when it changes, the copy starts again
+
+
+@dataclass(frozen=True)
+class _Follower:
+    version: Hashable
+    progress: Progress
+    task: asyncio.Task[None]
+
+
+class Bridge:
+    def __init__(self, name: str, config: BridgeConfig, relay: Relay) -> None:
+        self.name = name
+        self.config = config
+        self.errors: Counter[Cause] = Counter()
+        self.last_error: LastError | None = None
+        self.on_close: list[Callable[[], None]] = []
+        self._relay = relay
+        self._link: Progress | None = None
+        self._followers: dict[str, _Follower] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def discover(self, search: Callable[[Progress], Awaitable[None]]) -> None:
+        """Keep `search` running. It calls `follow` with what it finds."""
+        self._link = Progress(partial(self._report, ""))
+        self._start(self._link, partial(search, self._link))
+
+    def follow(self, sources: Mapping[str, Source]) -> None:
+        """Copy exactly these from now on."""
+        for name, follower in list(self._followers.items()):
+            if name not in sources or sources[name].version != follower.version:
+                self._followers.pop(name).task.cancel()
+        for name, source in sources.items():
+            if name not in self._followers:
+                progress = Progress(partial(self._report, name))
+                task = self._start(progress, partial(self._copy, name, source.connect, progress))
+                self._followers[name] = _Follower(source.version, progress, task)
+
+    def status(self) -> BridgeStatus:
+        copies = [
+            CopyStatus(name, self._stream_name(name), f.progress.state, self._reason(f.progress))
+            for name, f in self._followers.items()
+        ]
+        states = {copy.state for copy in copies} | {self._link and self._link.state}
+        state = next((state for state in State if state in states), State.WAITING)
+        return BridgeStatus(self.name, state, self.last_error, copies, self.config)
+
+    async def close(self) -> None:
+        """Returns once every copy has been withdrawn."""
+        for task in self._tasks:
+            if not task.cancelling():
+                task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        for release in self.on_close:
+            release()
+
+    def _start(
+        self, progress: Progress, attempt: Callable[[], Awaitable[None]]
+    ) -> asyncio.Task[None]:
+        task = asyncio.create_task(progress.keep_up(attempt))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _copy(self, source: str, connect: Connect, progress: Progress) -> None:
+        async with self._turns.setdefault(source, asyncio.Lock()):  # its last copy may be leaving
+            if self._relay.draining:
+                raise NotLive("The relay is stopping")
+            await Copy(self._stream_name(source), self.config, self._relay, progress).run(connect)
+
+    def _stream_name(self, source: str) -> str:
+        legal = re.sub(r"[^A-Za-z0-9_-]", "-", source)[:_LONGEST_SOURCE]
+        if legal != source:  # two sources must not get one name
+            legal += "." + sha256(source.encode()).hexdigest()[:8]
+        return f"{self.name}.{legal}" if source else self.name
+
+    def _reason(self, progress: Progress) -> str | None:
+        return progress.reason and self._fit_to_show(progress.reason)
+
+    def _report(self, source: str, error: BridgeError) -> None:
+        message = self._fit_to_show(f"{source}: {error}" if source else str(error))
+        if not self.last_error or self.last_error.message != message:
+            logger.warning("Bridge %s: %s", self.name, message)
+        self.errors[error.cause] += 1
+        self.last_error = LastError(error.cause, message, datetime.now(UTC))
+
+    def _fit_to_show(self, text: str) -> str:
+        """Messages quote the SFU, which may quote a secret."""
+        for secret in self.config.secrets():
+            text = text.replace(secret, "***")
+        return "".join(c if c.isprintable() else " " for c in text[:_LONGEST_MESSAGE])

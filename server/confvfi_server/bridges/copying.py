@@ -1,0 +1,100 @@
+"""One source's way into a stream and back out, for as long as both ends last."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from functools import partial
+
+from aiortc import MediaStreamTrack, RTCRtpReceiver, RTCRtpSender
+
+from confvfi_server.bridges.config import BridgeConfig
+from confvfi_server.bridges.progress import BridgeError, Cause, Progress, State
+from confvfi_server.frames import Codec
+from confvfi_server.relay import Relay
+from confvfi_server.rtc import hooks, wiring
+from confvfi_server.stream import Stream, Variant
+from confvfi_server.viewer import Viewer
+
+PICTURE_SECONDS = 10
+_CHECK_SECONDS = 0.02
+
+
+class Copy:
+    stream: Stream
+
+    def __init__(self, name: str, config: BridgeConfig, relay: Relay, progress: Progress) -> None:
+        self.relay = relay
+        self.cleanup = AsyncExitStack()  # last in, first out: the copy is withdrawn first
+        self._name = name
+        self._config = config
+        self._progress = progress
+        self._ending: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self._errands: set[asyncio.Task[None]] = set()
+
+    async def run(self, connect: Callable[["Copy"], Awaitable[None]]) -> None:
+        """`connect` calls `take`, `first_picture` and `give`. Raises why the copy ended."""
+        async with self.cleanup:
+            await connect(self)
+            self._progress.reach(State.LIVE)
+            raise await self._ending
+
+    def end(self, why: Exception) -> None:
+        if not self._ending.done():
+            self._ending.set_result(why)
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            if self._ending.done():
+                raise self._ending.result()
+            await asyncio.sleep(_CHECK_SECONDS)
+
+    def take(self, codec: Codec, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) -> None:
+        """Call it before the receivers start."""
+        self.stream = self.relay.open_stream(
+            self._name,
+            codec,
+            has_sound=audio is not None,
+            ask_for_key=partial(self._ask_for_key, video),
+            disconnect=self._stream_ended,
+            source=self._config.kind,
+        )
+        self.cleanup.callback(self.relay.close_stream, self.stream)
+        wiring.feed(self.stream, video, audio)
+        if self._progress.state is State.WAITING:
+            self._progress.reach(State.CONNECTING)
+
+    async def first_picture(self) -> None:
+        """An SFU that is given sound before any picture may settle for the sound alone."""
+        reason = f"No {self.stream.codec} picture from the source decoded in {PICTURE_SECONDS} s"
+        complaint = asyncio.get_running_loop().call_later(
+            PICTURE_SECONDS, self._progress.fail, BridgeError(Cause.NO_MEDIA, reason)
+        )
+        try:
+            await self.until(lambda: self.stream.has_picture)
+        finally:
+            complaint.cancel()
+
+    def give(
+        self,
+        codec: Codec,
+        sender_of: Callable[[MediaStreamTrack], RTCRtpSender],
+        max_bitrate: int | None = None,
+    ) -> Viewer:
+        """`sender_of` hands a track to a sender that has not started yet."""
+        channel = self.stream.channels[Variant.SMOOTH]
+        viewer = channel.join(codec, self._stream_ended)
+        self.cleanup.callback(channel.leave, viewer)
+        wiring.serve(channel, viewer, sender_of(viewer.video))
+        if self.stream.has_sound:
+            sender_of(viewer.audio)
+        if limits := [limit for limit in (max_bitrate, self._config.max_bitrate) if limit]:
+            viewer.limit_bit_rate(min(limits))
+        return viewer
+
+    def _ask_for_key(self, video: RTCRtpReceiver) -> None:
+        errand = asyncio.create_task(hooks.ask_for_key_frame(video))
+        self._errands.add(errand)
+        errand.add_done_callback(self._errands.discard)
+
+    def _stream_ended(self) -> None:
+        self.end(BridgeError(Cause.DISCONNECTED, "Its stream was ended in the relay"))

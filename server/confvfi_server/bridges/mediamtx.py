@@ -1,0 +1,105 @@
+"""Follows a MediaMTX server's paths through its control API."""
+
+import asyncio
+from functools import partial
+from urllib.parse import quote
+
+from pydantic import BaseModel, Field, ValidationError
+
+from confvfi_server.bridges import whep_whip
+from confvfi_server.bridges.bridge import Bridge, Source
+from confvfi_server.bridges.config import MediaMtxConfig
+from confvfi_server.bridges.copying import Copy
+from confvfi_server.bridges.description import uncarried, undecodable
+from confvfi_server.bridges.progress import (
+    POLL_SECONDS,
+    BridgeError,
+    Cause,
+    NotLive,
+    Progress,
+    State,
+)
+from confvfi_server.bridges.urls import below, shown
+from confvfi_server.bridges.web import Web, bearer
+from confvfi_server.frames import Codec
+
+_PAGE_SIZE = 1000
+_OTHER_VIDEO = {"AV1", "VP9", "H265", "MPEG-4 Video", "MPEG-1/2 Video", "M-JPEG"}
+_OTHER_SOUND = {
+    *("Vorbis", "MPEG-4 Audio", "MPEG-4 Audio LATM", "MPEG-1/2 Audio", "AC-3", "AC3"),
+    *("Speex", "G726", "G722", "G711", "LPCM"),
+}
+
+
+class _Path(BaseModel, frozen=True):
+    name: str
+    ready: bool
+    since: str | None = Field(alias="readyTime")
+    tracks: frozenset[str]
+
+
+class _Page(BaseModel):
+    pages: int = Field(alias="pageCount")
+    items: list[_Path]
+
+
+class MediaMtx:
+    def __init__(self, bridge: Bridge, config: MediaMtxConfig, web: Web) -> None:
+        self._bridge = bridge
+        self._config = config
+        self._web = web
+
+    async def search(self, link: Progress) -> None:
+        """While the API is down, the copies that still have media carry on."""
+        while True:
+            self._bridge.follow(
+                {
+                    self._rest(path): Source(partial(self._connect, path), version=path)
+                    for path in await self._paths()
+                    if self._is_source(path)
+                }
+            )
+            link.reach(State.WAITING)
+            await asyncio.sleep(POLL_SECONDS)
+
+    def _is_source(self, path: _Path) -> bool:
+        is_copy = path.name.startswith(self._config.sink_prefix)
+        return path.ready and path.name.startswith(self._config.source_prefix) and not is_copy
+
+    def _rest(self, path: _Path) -> str:
+        return path.name.removeprefix(self._config.source_prefix)
+
+    async def _paths(self) -> list[_Path]:
+        url, headers = below(self._config.api, "v3/paths/list"), bearer(self._config.token)
+        paths: list[_Path] = []
+        number, pages = 0, 1
+        while number < pages:
+            query = {"page": number, "itemsPerPage": _PAGE_SIZE}
+            reply = await self._web.json("GET", url, params=query, headers=headers)
+            try:
+                page = _Page.model_validate(reply)
+            except ValidationError:
+                reason = f"{shown(self._config.api)} is not MediaMTX's control API"
+                raise BridgeError(Cause.WRONG_URL, reason) from None
+            paths += page.items
+            number, pages = number + 1, page.pages
+        return paths
+
+    async def _connect(self, path: _Path, copy: Copy) -> None:
+        self._check_codecs(path.tracks)
+        source = self._endpoint(path.name, "whep")
+        sink = self._endpoint(self._config.sink_prefix + self._rest(path), "whip")
+        await whep_whip.connect(source, sink, copy, sound=self._config.sound)
+
+    def _check_codecs(self, tracks: frozenset[str]) -> None:
+        """Over WHEP, MediaMTX leaves out without a word what WebRTC cannot carry."""
+        if tracks.isdisjoint(Codec):
+            if video := tracks & _OTHER_VIDEO:
+                raise undecodable(min(video))
+            raise NotLive("The source has no video")
+        if self._config.sound and "Opus" not in tracks and (sound := tracks & _OTHER_SOUND):
+            raise uncarried(min(sound))
+
+    def _endpoint(self, path: str, protocol: str) -> whep_whip.Endpoint:
+        url = below(self._config.webrtc, f"{quote(path)}/{protocol}")
+        return whep_whip.Endpoint(self._web, url, self._config.token)

@@ -1,0 +1,126 @@
+"""Plain RTP and RTCP in and out, on aiortc's receivers and senders."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
+
+from aiortc import (
+    MediaStreamTrack,
+    RTCRtcpParameters,
+    RTCRtpCodecParameters,
+    RTCRtpReceiver,
+    RTCRtpSender,
+)
+from aiortc.rtcrtpparameters import (
+    RTCRtpDecodingParameters,
+    RTCRtpReceiveParameters,
+    RTCRtpSendParameters,
+)
+from aiortc.rtp import is_rtcp
+
+from confvfi.timeline import CLOCK_RATE
+from confvfi_server.bridges.bridge import Bridge, Source
+from confvfi_server.bridges.config import RtpConfig, RtpTrack
+from confvfi_server.bridges.copying import Copy
+from confvfi_server.bridges.progress import POLL_SECONDS, NotLive
+from confvfi_server.bridges.rtp_peer import Peer
+from confvfi_server.frames import OPUS_CLOCK_RATE, Codec
+from confvfi_server.rtc.hooks import PlainTransport
+
+
+def start(bridge: Bridge, config: RtpConfig) -> None:
+    """Raises ConfvfiError if a port is taken."""
+    peer = Peer(config)
+    bridge.on_close.append(peer.close)
+    bridge.follow({"": Source(lambda copy: _Call(config, peer, copy).connect())})
+
+
+class _Call:
+    """One spell of the source being live."""
+
+    def __init__(self, config: RtpConfig, peer: Peer, copy: Copy) -> None:
+        self._config = config
+        self._peer = peer
+        self._copy = copy
+        self._sources: dict[int, PlainTransport] = {}  # by SSRC
+        self._sinks: list[PlainTransport] = []
+        self._senders: list[RTCRtpSender] = []
+
+    async def connect(self) -> None:
+        if not self._peer.live:
+            raise self._peer.absence()
+        self._peer.on_goodbye = self._source_left
+        self._copy.cleanup.callback(self._peer.forget)
+        await self._receive()
+        self._spawn(self._deliver())
+        self._spawn(_repeat(POLL_SECONDS, lambda: self._peer.live or self._source_left()))
+        await self._copy.first_picture()
+        await self._send()
+
+    async def _receive(self) -> None:
+        tracks = self._config.source.tracks
+        receivers = {kind: self._receiver(kind, track) for kind, track in tracks.items()}
+        self._copy.take(Codec(self._config.codec), receivers["video"], receivers.get("audio"))
+        for kind, track in tracks.items():
+            encoding = RTCRtpDecodingParameters(ssrc=track.ssrc, payloadType=track.payload_type)
+            codecs = [self._codec(kind, track)]
+            await receivers[kind].receive(RTCRtpReceiveParameters(codecs, encodings=[encoding]))
+            self._copy.cleanup.push_async_callback(receivers[kind].stop)
+
+    async def _send(self) -> None:
+        viewer = self._copy.give(Codec(self._config.codec), self._sender_of)
+        rtcp = RTCRtcpParameters(cname=secrets.token_hex(8))  # shared, so that they play in sync
+        for sender in self._senders:
+            codec = self._codec(sender.kind, self._config.sink.tracks[sender.kind])
+            await sender.send(RTCRtpSendParameters([codec], rtcp=rtcp))
+            self._copy.cleanup.push_async_callback(sender.stop)  # says BYE
+        if interval := self._config.key_frame_interval_s:
+            self._spawn(_repeat(interval, viewer.request_key_frame))
+
+    def _receiver(self, kind: str, track: RtpTrack) -> RTCRtpReceiver:
+        transport = self._sources[track.ssrc] = PlainTransport(partial(self._peer.to_source, track))
+        return transport.receiver(kind, self._config.sink.tracks[kind].ssrc)
+
+    def _sender_of(self, media: MediaStreamTrack) -> RTCRtpSender:
+        track = self._config.sink.tracks[media.kind]
+        self._sinks.append(PlainTransport(partial(self._peer.to_sink, track)))
+        self._senders.append(self._sinks[-1].sender(media, track.ssrc))
+        return self._senders[-1]
+
+    def _codec(self, kind: str, track: RtpTrack) -> RTCRtpCodecParameters:
+        if kind == "audio":
+            return RTCRtpCodecParameters("audio/opus", OPUS_CLOCK_RATE, 2, track.payload_type)
+        name = f"video/{self._config.codec}"
+        return RTCRtpCodecParameters(name, CLOCK_RATE, payloadType=track.payload_type)
+
+    async def _deliver(self) -> None:
+        while True:
+            from_source, data = await self._peer.inbox.get()
+            if not from_source:
+                transports = self._sinks
+            elif is_rtcp(data):
+                transports = list(self._sources.values())
+            else:
+                transports = [self._sources[int.from_bytes(data[8:12])]]
+            for transport in transports:
+                await transport.take(data)
+
+    def _source_left(self) -> None:
+        self._copy.end(NotLive("The source has left"))
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        task.add_done_callback(self._ended)
+        self._copy.cleanup.callback(task.cancel)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and isinstance(error := task.exception(), Exception):
+            self._copy.end(error)
+
+
+async def _repeat(seconds: float, action: Callable[[], object]) -> None:
+    while True:
+        await asyncio.sleep(seconds)
+        action()

@@ -1,0 +1,103 @@
+"""A copy's two WebRTC connections, whatever carries their SDP."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from aiortc import MediaStreamTrack, RTCRtpReceiver, RTCRtpSender, RTCRtpTransceiver
+
+from confvfi_server.bridges.copying import Copy
+from confvfi_server.bridges.description import Description, read_description, uncarried
+from confvfi_server.bridges.progress import BridgeError, Cause, NotLive
+from confvfi_server.rtc import hooks
+from confvfi_server.rtc.offer import read_offer
+from confvfi_server.rtc.session import Session
+
+Exchange = Callable[[str], Awaitable[str]]  # takes our offer, and returns the SFU's answer
+
+
+async def pull(copy: Copy, exchange: Exchange, *, sound: bool) -> None:
+    """Receive from a source that answers our offer."""
+    link = _Link(copy, "source")
+    video = link.add("video").receiver
+    # Not only Opus: MediaMTX gives a silent source a PCMU track, and insists that it be taken.
+    audio = link.add("audio").receiver if sound else None
+    answer = await exchange(await link.session.offer())
+    _take(copy, read_description(answer, "source"), video, audio)
+    await link.session.accept(answer)
+    await link.connect()
+
+
+async def subscribe(copy: Copy, sdp: str, reply: Callable[[str], Awaitable[object]]) -> None:
+    """Receive from a source that has made the offer."""
+    link = _Link(copy, "source")
+    offered = read_description(sdp, "source")
+    offer = replace(read_offer(sdp.encode(), "sendonly"), sdp=sdp)  # with its candidates
+    video = link.session.add_media("video", offer.video[offered.video]).receiver
+    audio = link.session.add_media("audio", offer.audio).receiver if offer.audio else None
+    _take(copy, offered, video, audio)
+    await reply(await link.session.answer(offer))
+    await link.connect()
+
+
+async def push(copy: Copy, exchange: Exchange) -> None:
+    """Publish the copy, once it has a picture."""
+    await copy.first_picture()
+    link = _Link(copy, "sink")
+    link.add_sender("video", first=copy.stream.codec)
+    if copy.stream.has_sound:
+        link.add_sender("audio", first="opus")
+    answer = await exchange(await link.session.offer())
+    agreed = read_description(answer, "sink")
+    if copy.stream.has_sound and agreed.audio != "opus":
+        raise BridgeError(Cause.CODEC, "The sink takes no Opus sound; set sound = false")
+    copy.give(agreed.video, link.sender_of, agreed.max_bitrate)
+    await link.session.accept(answer)
+    await link.connect()
+
+
+def _take(
+    copy: Copy, source: Description, video: RTCRtpReceiver, audio: RTCRtpReceiver | None
+) -> None:
+    if audio and source.audio not in ("opus", None):
+        error = uncarried(str(source.audio).upper())
+        hooks.tap_audio(audio, lambda packet: copy.end(error))
+    copy.take(source.video, video, audio if source.audio == "opus" else None)
+
+
+class _Link:
+    """A session that ends with its copy, and ends it."""
+
+    def __init__(self, copy: Copy, role: str) -> None:
+        self.session = Session(copy.relay.settings)
+        self._copy = copy
+        self._role = role
+        self._connected = False
+        self._senders: dict[str, RTCRtpSender] = {}
+        self.session.on_close(lambda: copy.end(self._why_closed()))
+        copy.cleanup.push_async_callback(self.session.end)
+
+    def add(self, kind: str, first: str = "") -> RTCRtpTransceiver:
+        known = [c for c in RTCRtpSender.getCapabilities(kind).codecs if c.name != "rtx"]
+        return self.session.add_media(kind, *sorted(known, key=lambda c: c.name != first))
+
+    def add_sender(self, kind: str, first: str) -> None:
+        transceiver = self.add(kind, first)
+        transceiver.direction = "sendonly"
+        self._senders[kind] = transceiver.sender
+
+    def sender_of(self, track: MediaStreamTrack) -> RTCRtpSender:
+        sender = self._senders[track.kind]
+        sender.replaceTrack(track)
+        return sender
+
+    async def connect(self) -> None:
+        await self._copy.until(lambda: self.session.connected)
+        self._connected = True
+
+    def _why_closed(self) -> Exception:
+        if not self._connected:
+            advice = "check that UDP reaches the addresses that it announces"
+            return BridgeError(Cause.NO_MEDIA, f"No media path to the {self._role}: {advice}")
+        if self._role == "source":
+            return NotLive("The source has left")
+        return BridgeError(Cause.DISCONNECTED, "The sink hung up or fell silent")

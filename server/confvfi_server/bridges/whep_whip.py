@@ -1,0 +1,66 @@
+"""Pulls a stream by WHEP, and pushes its copy by WHIP."""
+
+from dataclasses import dataclass
+from functools import partial
+from http import HTTPStatus
+
+import httpx
+from pydantic import SecretStr
+
+from confvfi_server.bridges import webrtc
+from confvfi_server.bridges.bridge import Bridge, Source
+from confvfi_server.bridges.config import WhepWhipConfig
+from confvfi_server.bridges.copying import Copy
+from confvfi_server.bridges.progress import NotLive
+from confvfi_server.bridges.urls import shown
+from confvfi_server.bridges.web import Web, bearer, refused
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    web: Web
+    url: str
+    token: SecretStr | None
+
+    async def watch(self, copy: Copy, offer: str) -> str:
+        response = await self._post(offer)
+        if await self._means_not_live(response):
+            raise NotLive(f"Nothing is live at {shown(self.url)}")
+        return self._answer(copy, response)
+
+    async def publish(self, copy: Copy, offer: str) -> str:
+        return self._answer(copy, await self._post(offer))
+
+    async def _post(self, offer: str) -> httpx.Response:
+        headers = bearer(self.token) | {"Content-Type": "application/sdp"}
+        return await self.web.request("POST", self.url, content=offer, headers=headers)
+
+    async def _means_not_live(self, response: httpx.Response) -> bool:
+        if response.status_code == HTTPStatus.NOT_FOUND:
+            # MediaMTX says this of an idle path too, but a real endpoint always knows OPTIONS.
+            response = await self.web.request("OPTIONS", self.url, headers=bearer(self.token))
+            return response.is_success
+        return response.status_code == HTTPStatus.CONFLICT
+
+    def _answer(self, copy: Copy, response: httpx.Response) -> str:
+        if not response.is_success:
+            raise refused(self.url, response)
+        if location := response.headers.get("Location"):
+            session, ours = response.url.join(location), httpx.URL(self.url)
+            trusted = (session.scheme, session.netloc) == (ours.scheme, ours.netloc)
+            headers = bearer(self.token) if trusted else {}
+            copy.cleanup.push_async_callback(
+                self.web.farewell, "DELETE", str(session), headers=headers
+            )
+        return response.text
+
+
+async def connect(source: Endpoint, sink: Endpoint, copy: Copy, *, sound: bool) -> None:
+    await webrtc.pull(copy, partial(source.watch, copy), sound=sound)
+    await webrtc.push(copy, partial(sink.publish, copy))
+
+
+def start(bridge: Bridge, config: WhepWhipConfig, web: Web) -> None:
+    source = Endpoint(web, config.source, config.source_token)
+    sink = Endpoint(web, config.sink, config.sink_token)
+    bridge.follow({"": Source(partial(connect, source, sink, sound=config.sound))})
