@@ -65,7 +65,7 @@ class Allowance:
 
     def _try_higher(self, cap: int, now: int) -> None:
         higher = next((rung for rung in RUNGS if rung > cap), 2 * cap)
-        has_room = self._estimate is None or self._estimate >= 1.2 * self._rate(now)
+        has_room = self._estimate is None or self._estimate >= 1.35 * self._rate(now)
         if has_room and (self.limit is None or higher <= self.limit):
             self._raised_at = now
             self._move(higher if higher in RUNGS and higher < self._uncapped_rate else None, now)

@@ -29,12 +29,12 @@ class Inspector:
         self._clock.read_live(timestamp, now)
         shot, previous = Shot(image.like, self._clock.time), self._previous
         self._look_for_screen(shot)
-        if previous is None or not shot.picture.same_format(previous.picture):
-            self._previous, self._repeats = shot, RepeatFilter()
-            return False, Reason.SIZE_CHANGE if previous else None
         if self.sees_screen:
             self._previous = None
             return False, Reason.SCREEN
+        if previous is None or not shot.picture.same_format(previous.picture):
+            self._previous, self._repeats = shot, RepeatFilter()
+            return False, Reason.SIZE_CHANGE if previous else None
         if self._repeats.is_repeat(shot):
             return True, None
         self._previous = shot

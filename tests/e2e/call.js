@@ -1,35 +1,55 @@
-// Runs inside the demo page. A bright tile slides along a track, so its place in any frame
-// says which instant that frame shows.
+// Runs in an empty page of the relay's. A bright tile slides along a track, so its place in any
+// frame says which instant that frame shows.
 
-const WIDTH = 320, HEIGHT = 180, TILE = 48, STEP = 8, PLACES = 30;
+const WIDTH = 320, HEIGHT = 180, TILE = 48, STEP = 12, PLACES = 20;
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-async function call({ draw, fps, codec, sound, variant = "smooth" }) {
-  const { Session } = await import("/static/session.js");
-  const canvas = Object.assign(document.createElement("canvas"), { width: WIDTH, height: HEIGHT });
+// `reroute`, if the test has put it in the page, sends the connection through a link.
+async function connect(peer, url) {
+  await peer.setLocalDescription();
+  const headers = { "Content-Type": "application/sdp" };
+  const reply = await fetch(url, { method: "POST", headers, body: peer.localDescription.sdp });
+  const sdp = await reply.text();
+  await peer.setRemoteDescription({ type: "answer", sdp: (await window.reroute?.(url, sdp)) ?? sdp });
+}
+
+async function call({ draw, fps, codec = "VP8", sound, variant = "smooth", scale = 1, layers }) {
+  const size = { width: scale * WIDTH, height: scale * HEIGHT };
+  const canvas = Object.assign(document.createElement("canvas"), size);
   const [track] = canvas.captureStream().getVideoTracks();
   track.contentHint = "detail"; // keeps the size on a busy machine
   let index = 0;
   const timer = setInterval(() => draw(canvas.getContext("2d"), index++), 1000 / fps);
 
-  const [publisher, viewer, name] = [new Session(), new Session(), crypto.randomUUID()];
+  const [publisher, viewer] = [0, 1].map(() => new RTCPeerConnection({ bundlePolicy: "max-bundle" }));
+  const name = crypto.randomUUID(), wanted = [`video/${codec}`, "video/rtx"];
   const codecs = RTCRtpReceiver.getCapabilities("video").codecs;
-  publisher.peer
-    .addTransceiver(track, { direction: "sendonly" })
-    .setCodecPreferences(codecs.filter(({ mimeType }) => mimeType === `video/${codec}`));
-  if (sound) publisher.peer.addTransceiver(sound, { direction: "sendonly" });
-  await publisher.connect(`/whip/${name}`);
+  publisher
+    .addTransceiver(track, { direction: "sendonly", sendEncodings: layers })
+    .setCodecPreferences(codecs.filter(({ mimeType }) => wanted.includes(mimeType)));
+  if (sound) publisher.addTransceiver(sound, { direction: "sendonly" });
+  await connect(publisher, `/whip/${name}`);
 
   const tracks = (sound ? ["video", "audio"] : ["video"]).map(
-    (kind) => viewer.peer.addTransceiver(kind, { direction: "recvonly" }).receiver.track,
+    (kind) => viewer.addTransceiver(kind, { direction: "recvonly" }).receiver.track,
   );
-  await viewer.connect(`/whep/${name}?variant=${variant}`);
-  const video = document.querySelector("video");
+  await connect(viewer, `/whep/${name}?variant=${variant}`);
+  const video = document.body.appendChild(document.createElement("video"));
   video.srcObject = new MediaStream(tracks);
   const hangUp = () => (clearInterval(timer), viewer.close(), publisher.close());
-  return { video, tracks, hangUp };
+  return { name, canvas, video, tracks, viewer, hangUp };
 }
+
+// Leaves a call running in `window.current`, for the test to watch and disturb.
+window.startCall = async (options) => {
+  window.current = await call({ ...options, draw: options.noise ? drawNoise : drawTile });
+  await current.video.play();
+  return current.name;
+};
+
+window.received = async () =>
+  [...(await current.viewer.getStats()).values()].find(({ type }) => type === "inbound-rtp");
 
 // Calls `look(row, displayTime)` with the brightness along the middle row of each shown frame.
 function eachFrame(video, look) {
@@ -58,6 +78,15 @@ function drawTile(context, index) {
   context.fillRect(STEP * (1 + place), (HEIGHT - TILE) / 2, TILE, TILE);
 }
 
+// Takes a few hundred kb/s, however hard an encoder tries.
+function drawNoise(context, index) {
+  drawTile(context, index);
+  for (let count = 0; count < 150; count++) {
+    context.fillStyle = `hsl(${360 * Math.random()} 50% 50%)`;
+    context.fillRect(2 * WIDTH * Math.random(), 2 * HEIGHT * Math.random(), 14, 14);
+  }
+}
+
 // For each shown frame: the tile's place in steps, and how many pixels are neither tile nor ground.
 window.watchTile = async (options) => {
   const { video, hangUp } = await call({ ...options, draw: drawTile });
@@ -80,7 +109,8 @@ window.watchTile = async (options) => {
 };
 
 // A flash and a beep start together once a second. Returns by how many ms each flash was late.
-window.measureSync = async ({ fps, variant, count, settle }) => {
+// `changes` are sent to the control API after that many flashes.
+window.measureSync = async ({ fps, variant, count, settle, changes = {} }) => {
   const audio = new AudioContext();
   const tone = new OscillatorNode(audio, { frequency: 880 });
   const gate = new GainNode(audio, { gain: 0 });
@@ -94,7 +124,7 @@ window.measureSync = async ({ fps, variant, count, settle }) => {
     gate.gain.value = on ? 0.5 : 0;
   };
   const [sound] = microphone.stream.getAudioTracks();
-  const { video, tracks, hangUp } = await call({ draw, fps, codec: "VP8", sound, variant });
+  const { name, video, tracks, hangUp } = await call({ draw, fps, sound, variant });
   const ear = new AnalyserNode(audio, { fftSize: 256 });
   audio.createMediaStreamSource(new MediaStream([tracks[1]])).connect(ear);
   await video.play();
@@ -110,6 +140,12 @@ window.measureSync = async ({ fps, variant, count, settle }) => {
   while (flashes.length < count) {
     ear.getFloatTimeDomainData(samples);
     hear(Math.max(...samples) > 0.1, performance.now());
+    if (flashes.length in changes) {
+      const headers = { "Content-Type": "application/json" };
+      const body = JSON.stringify(changes[flashes.length]);
+      delete changes[flashes.length];
+      fetch(`/api/v1/streams/${name}`, { method: "PATCH", headers, body });
+    }
     await pause(2);
   }
   hangUp();

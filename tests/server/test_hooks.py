@@ -1,7 +1,10 @@
 """Each private aiortc hook, between two plain peers."""
 
+import time
+
 import pytest
 from aiortc import RTCRtpCodecParameters
+from aiortc.rtp import RtpPacket
 
 from confvfi.timeline.ticks import rtp_step
 from confvfi_server.rtc import hooks
@@ -42,7 +45,7 @@ async def test_tap_video_gives_whole_frames_and_a_step_back_stays_a_step_back(pa
     seen = len(viewer.frames)
     await until(lambda: len(viewer.frames) >= seen + 8)
     times = [frame.timestamp for frame in viewer.frames]
-    assert all(0 <= time < 2**32 for time in times)
+    assert all(0 <= stamp < 2**32 for stamp in times)
     assert min(map(rtp_step, times, times[1:])) == pytest.approx(-1000, abs=2)
 
 
@@ -59,6 +62,29 @@ async def test_a_key_frame_request_is_sent_and_heard(pair):
     hooks.on_key_frame_request(publisher.sender, lambda: heard.append(True))
     await hooks.ask_for_key_frame(viewer.receiver)
     await until(lambda: heard, seconds=10)
+
+
+async def test_reports_are_heard_at_both_ends(pair):
+    publisher, viewer = pair
+    clocks, estimates, losses, requests = [], [], [], []
+    hooks.on_sender_report(viewer.receiver, lambda *report: clocks.append(report))
+    hooks.on_reception_report(publisher.sender, estimates.append, losses.append, requests.append)
+    await viewer.receiver._send_rtcp_nack(publisher.sender._ssrc, [7, 9])
+    await until(lambda: clocks and estimates and losses and requests, seconds=20)
+    assert abs(rtp_step(clocks[-1][0], viewer.frames[-1].timestamp)) < 10 * 90_000
+    assert clocks[-1][1] - 2_208_988_800 == pytest.approx(time.time(), abs=30)
+    assert (requests[0], losses[0]) == (2, 0)
+    assert estimates[0] > 1000
+
+
+async def test_a_simulcast_layers_retransmissions_are_placed_by_its_name(pair):
+    receiver = pair[1].receiver
+    for ssrc, field in ((5, "rtp_stream_id"), (6, "repaired_rtp_stream_id")):
+        packet = RtpPacket(payload_type=1, ssrc=ssrc)
+        setattr(packet.extensions, field, "f")
+        await receiver._handle_rtp_packet(packet, arrival_time_ms=0)
+    assert vars(receiver)["_RTCRtpReceiver__rtx_ssrc"] == {6: 5}
+    assert "repaired-rtp-stream-id" in pair[1].answer
 
 
 async def test_signs_of_life_rise_at_both_ends(pair):

@@ -1,0 +1,1 @@
+"""The network suite of `confvfi bench`: whole calls over links that misbehave."""

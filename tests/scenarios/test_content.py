@@ -1,0 +1,50 @@
+"""Senders that repeat frames, and screen shares."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from confvfi.timeline import Reason
+from confvfi_server.controls import Screen
+from confvfi_server.frames import Image
+from confvfi_server.inspector import Inspector
+from tests.footage import page, scene, video_frame
+
+
+def inspect(pictures, screen=Screen.AUTO):
+    inspector = Inspector(screen)
+    images = (Image(picture, video_frame(picture)) for picture in pictures)
+    return [inspector.inspect(image, 3000 * n, 3000 * n) for n, image in enumerate(images)]
+
+
+def repeats(times):
+    rng = np.random.default_rng(0)  # stands in for the sender's encoder
+    pictures = (scene(time) for time in times)
+    noisy = (replace(p, y=p.y + rng.integers(0, 3, p.y.shape, np.uint8)) for p in pictures)
+    return [n for n, (repeat, _) in enumerate(inspect(noisy)) if repeat]
+
+
+@pytest.mark.parametrize("copies", [2, 3, 6])
+def test_a_sender_that_repeats_frames_becomes_a_low_rate_sender(copies):
+    found = repeats([n // copies * copies for n in range(60)])
+    assert [n for n in found if n > 30] == [n for n in range(31, 60) if n % copies]
+
+
+@pytest.mark.parametrize("speed", [0, 0.02, 1])
+def test_still_calm_and_moving_scenes_lose_no_frame(speed):
+    assert not repeats([speed * n for n in range(60)])
+
+
+def test_a_repeating_sender_that_comes_to_rest_is_not_taken_for_stalled():
+    assert max(repeats([min(n, 30) // 3 * 3 for n in range(60)])) <= 33
+
+
+def test_a_still_page_is_a_screen_share_until_the_camera_is_back():
+    reasons = [reason for _, reason in inspect([page(0)] * 9 + [scene(0, 320, 180)] * 110)]
+    assert set(reasons[1:60]) == {Reason.SCREEN}
+    assert reasons[-1] is None
+
+
+def test_the_override_lets_text_be_filled():
+    assert {reason for _, reason in inspect(map(page, range(9)), Screen.NEVER)} == {None}
