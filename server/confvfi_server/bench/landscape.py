@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from cv2.typing import MatLike
 
 from confvfi.media.picture import Picture, Plane
 
@@ -28,7 +27,7 @@ class Landscape:
         self._grey = np.full((HEIGHT // 2, WIDTH // 2), 128, np.uint8)
 
     def picture(self, instant: float) -> Picture:
-        return Picture(np.asarray(self._view(instant)), self._grey, self._grey)
+        return Picture(self._view(instant), self._grey, self._grey)
 
     def judge(self, luma: Plane) -> tuple[float, float]:
         """The instant that a picture shows, and its PSNR against the truth of that instant."""
@@ -40,6 +39,6 @@ class Landscape:
         instant = (best + (left - right) / 2 / (left - 2 * middle + right) - _MARGIN) / _SPEED
         return instant, cv2.PSNR(seen, self._view(instant))
 
-    def _view(self, instant: float) -> MatLike:
+    def _view(self, instant: float) -> Plane:
         centre = (WIDTH - 1) / 2 + _SPEED * instant, (HEIGHT - 1) / 2
-        return cv2.getRectSubPix(self._ground, (WIDTH, HEIGHT), centre)
+        return np.asarray(cv2.getRectSubPix(self._ground, (WIDTH, HEIGHT), centre))
