@@ -112,5 +112,5 @@ def _listen(host: str, port: int) -> socket.socket:
         everywhere = host == "::"
         return socket.create_server((host, port), family=family(host), dualstack_ipv6=everywhere)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise ConfvfiError(f"cannot listen on {host} port {port}: {cause}") from error

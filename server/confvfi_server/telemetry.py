@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from prometheus_client import disable_created_metrics
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -12,6 +13,8 @@ from confvfi_server.relay import Relay
 from confvfi_server.status import Mode
 
 _WORKER = ["worker", "device"]
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 class Telemetry(Collector):

@@ -31,8 +31,8 @@ def serving(*options, env=None):
     with subprocess.Popen(command, env=LOOPBACK_ONLY | (env or {}), text=True, **pipes) as process:
         try:
             greeting = process.stdout.readline() + process.stdout.readline()
-            assert greeting.endswith("ready\n"), greeting
-            process.url = re.search(r"https?://\S+/", greeting)[0]
+            assert "confvfi: ready" in greeting, greeting
+            process.url = re.search(r'https?://[^\s"]+/', greeting)[0]
             yield process
         finally:
             process.send_signal(signal.SIGINT)

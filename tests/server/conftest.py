@@ -1,23 +1,67 @@
+import asyncio
+import socket
+import time
+from contextlib import nullcontext
+
 import httpx
 import pytest
 
-from confvfi_server.app import create_app
 from confvfi_server.metrics import Metrics
 from confvfi_server.relay import Relay
+from confvfi_server.run import Server
 from confvfi_server.settings import Settings
 from tests.server.clients import Publisher, Viewer
-from tests.workers.helpers import fake_pool
+from tests.workers.helpers import fake_pool, until
+
+ADMIN = "the-admin-token-of-these-tests"
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def configured(**settings):
+    return pytest.mark.parametrize("rig", [settings], indirect=True, ids=[""])
 
 
 class Rig:
     """A relay on a cross-fading model, and the clients made for it."""
 
     def __init__(self, **settings):
-        settings = Settings(media_addresses=["127.0.0.1"], **settings)
+        settings = Settings(**{"media_addresses": ["127.0.0.1"]} | settings)
         self.relay = Relay(settings, fake_pool(), Metrics())
-        transport = httpx.ASGITransport(create_app(self.relay))
-        self.http = httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1:8080")
-        self.clients = []
+        self.server = Server(self.relay)
+        self.http = self.holding(ADMIN if settings.admin_token else None)
+        self.clients, self.serving = [], None
+
+    def holding(self, token):
+        """An HTTP client that sends this token."""
+        transport = httpx.ASGITransport(self.server.config.app)
+        headers = bearer(token) if token else {}
+        return httpx.AsyncClient(
+            transport=transport, base_url="http://127.0.0.1:8080", headers=headers
+        )
+
+    def token(self, *scopes, life=600):
+        return self.relay.tokens.mint(scopes, time.time() + life)
+
+    async def listen(self):
+        """Serves on a real port too, for other programs, and returns its host:port."""
+        listener = socket.create_server(("127.0.0.1", 0))
+        self.server.capture_signals = nullcontext  # they are pytest's
+        self.serving = asyncio.create_task(self.server.serve([listener]))
+        await until(lambda: self.server.started)
+        await self.relay.start()
+        return f"127.0.0.1:{listener.getsockname()[1]}"
+
+    async def close(self):
+        for client in self.clients:
+            await client.peer.close()
+        if self.serving:
+            self.server.should_exit = True
+            await self.serving
+        await self.relay.close()
+        await self.relay.pool.close()
 
     def client(self, kind, **options):
         self.clients.append(kind(self.http, **options))
@@ -38,10 +82,7 @@ async def rig(request):
     """Its model is cold. Settings come from an indirect parameter."""
     rig = Rig(**getattr(request, "param", {}))
     yield rig
-    for client in rig.clients:
-        await client.peer.close()
-    await rig.relay.close()
-    await rig.relay.pool.close()
+    await rig.close()
 
 
 @pytest.fixture

@@ -1,16 +1,19 @@
-"""The dependencies that tell a route who is calling."""
+"""The dependencies that tell a route who is calling, and about which stream."""
 
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from confvfi_server.names import STREAM_PATTERN
 from confvfi_server.refusal import Refusal
 from confvfi_server.tokens import Grant, Tokens
 
 _BEARER = HTTPBearer(auto_error=False, description="The admin token, or one from `confvfi token`")
 
+# The pattern is for the schema: `check_stream` has the clearer refusal.
+StreamName = Annotated[str, Path(json_schema_extra={"pattern": STREAM_PATTERN})]
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 
 

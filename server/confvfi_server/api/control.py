@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 
 from confvfi.workers.reports import WorkerStatus
-from confvfi_server.api.auth import ADMIN_ONLY, Caller
+from confvfi_server.api.auth import ADMIN_ONLY, Caller, StreamName
 from confvfi_server.listing import StreamChange, StreamInfo
 from confvfi_server.names import ROOM_PATTERN, check_stream, room_of
 from confvfi_server.refusal import Refusal
@@ -25,13 +25,13 @@ def streams_for(relay: Relay, caller: Grant, room: str | None) -> list[StreamInf
     return [relay.describe(name) for name in relay.streams if shown_to(caller, room, name)]
 
 
-async def _seen(stream: str, caller: Caller) -> str:
+async def _seen(stream: StreamName, caller: Caller) -> str:
     if not caller.sees(check_stream(stream)):
         raise Refusal(HTTPStatus.FORBIDDEN, f"The token may not watch {stream}")
     return stream
 
 
-async def _controlled(stream: str, caller: Caller) -> str:
+async def _controlled(stream: StreamName, caller: Caller) -> str:
     if not caller.controls(check_stream(stream)):
         raise Refusal(HTTPStatus.FORBIDDEN, f"The token may not control {stream}")
     return stream

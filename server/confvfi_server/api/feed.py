@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from fastapi import APIRouter
-from fastapi.responses import EventSourceResponse
+from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
 from confvfi_server.api.auth import Caller
@@ -21,16 +21,20 @@ MOST_LISTENERS = 256
 MOST_UNSENT = 1024
 
 
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
 def feed_routes(relay: Relay) -> APIRouter:
     router = APIRouter(prefix="/api/v1", tags=["control"])
 
-    @router.get("/events", response_class=EventSourceResponse)
-    async def events(caller: Caller, room: RoomFilter = None) -> EventSourceResponse:
-        """`status` twice a second; `started`, `changed`, `ended` and `draining` as they happen."""
+    @router.get("/events", response_class=EventStream)
+    async def events(caller: Caller, room: RoomFilter = None) -> EventStream:
+        """`status` twice a second; `started`, `changed`, `ended`, `draining`, `closed` at once."""
         if len(relay.events) >= MOST_LISTENERS:
             raise too_many(f"The feed is at its limit of {MOST_LISTENERS} listeners")
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        return EventSourceResponse(_feed(relay, caller, room), headers=headers)
+        return EventStream(_feed(relay, caller, room), headers=headers)
 
     return router
 
@@ -45,8 +49,8 @@ async def _feed(relay: Relay, caller: Grant, room: str | None) -> AsyncIterator[
 
     unsubscribe = relay.events.subscribe(note)
     try:
-        status_due = 0.0
-        while time.time() < caller.expires_at and not (relay.closed and unsent.empty()):
+        status_due, closed = 0.0, relay.closed
+        while time.time() < caller.expires_at and not closed:
             if time.monotonic() >= status_due:
                 status_due = time.monotonic() + STATUS_INTERVAL
                 yield _message("status", _status(relay, caller, room))
@@ -54,6 +58,7 @@ async def _feed(relay: Relay, caller: Grant, room: str | None) -> AsyncIterator[
                 event = await asyncio.wait_for(unsent.get(), status_due - time.monotonic())
             except TimeoutError:
                 continue
+            closed = event.kind == "closed"
             yield _message(event.kind, {"stream": event.stream} if event.stream else {})
     finally:
         unsubscribe()

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request, Response
 
 from confvfi_server import tokens
-from confvfi_server.api.auth import Caller, Credentials, identify
+from confvfi_server.api.auth import Caller, Credentials, StreamName, identify
 from confvfi_server.names import check_stream
 from confvfi_server.refusal import Refusal
 from confvfi_server.relay import Answer, Relay
@@ -31,7 +31,7 @@ def media_routes(relay: Relay) -> APIRouter:
     }
 
     @router.post("/whip/{stream}", **creates)
-    async def publish(stream: str, request: Request, caller: Caller) -> Response:
+    async def publish(stream: StreamName, request: Request, caller: Caller) -> Response:
         """Publish a stream. `Location` is the session's address."""
         caller.require(tokens.publish(check_stream(stream)))
         answer = await relay.publish(stream, await _body(request, _SDP))
@@ -39,7 +39,7 @@ def media_routes(relay: Relay) -> APIRouter:
 
     @router.post("/whep/{stream}", **creates)
     async def watch(
-        stream: str, request: Request, caller: Caller, variant: Variant = Variant.SMOOTH
+        stream: StreamName, request: Request, caller: Caller, variant: Variant = Variant.SMOOTH
     ) -> Response:
         """Watch a stream. `Location` is the session's address."""
         caller.require(tokens.watch(check_stream(stream)))
@@ -54,7 +54,7 @@ def media_routes(relay: Relay) -> APIRouter:
 def _add_session_routes(
     router: APIRouter, relay: Relay, protocol: str, scope: Callable[[str], str]
 ) -> None:
-    async def permitted(stream: str, caller: Caller) -> str:
+    async def permitted(stream: StreamName, caller: Caller) -> str:
         caller.require(scope(check_stream(stream)))
         return stream
 
@@ -62,7 +62,7 @@ def _add_session_routes(
     endpoint, resource = f"/{protocol}/{{stream}}", f"/{protocol}/{{stream}}/{{session}}"
 
     @router.options(endpoint)
-    async def options(stream: str, request: Request, credentials: Credentials) -> Response:
+    async def options(stream: StreamName, request: Request, credentials: Credentials) -> Response:
         """Needs no token, but names the ICE servers only to a caller who may connect."""
         response = Response(headers={"Accept-Post": _SDP, "Allow": "GET, OPTIONS, POST"})
         with suppress(Refusal):

@@ -1,0 +1,13 @@
+#!/bin/sh
+# Installs confvfi in a new virtual environment: install.sh SOURCE TARGET TORCH_INDEX
+set -eu
+
+python -m venv "$2"
+# torch comes first, because the index decides between its CPU and CUDA builds.
+"$2/bin/pip" install --no-cache-dir --index-url "$3" torch
+
+# setuptools writes into the folder that it builds, and SOURCE may be read-only.
+copy=$(mktemp -d)
+trap 'rm -rf "$copy"' EXIT
+(cd "$1" && cp -r pyproject.toml README.md LICENSE confvfi server client_demo "$copy")
+"$2/bin/pip" install --no-cache-dir "$copy"

@@ -1,0 +1,121 @@
+"""As much of the compose files and manifests as can be checked without an engine or a cluster."""
+
+import asyncio
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import httpx
+import pytest
+import yaml
+
+from confvfi_server.settings import load_settings
+from tests.bridges.servers import free_port
+from tests.server.clients import SDP, Publisher, Viewer
+from tests.server.conftest import ADMIN, Rig, bearer
+from tests.server.programs import running
+from tests.workers.helpers import until
+
+DOCKER = Path(__file__).parents[2] / "docker"
+
+
+def settings_in_the_image(monkeypatch, variables, config=None):
+    built_in = re.findall(r"(CONFVFI_\w+)=(\S+)", (DOCKER / "Dockerfile").read_text())
+    for name, value in (dict(built_in) | variables).items():
+        monkeypatch.setenv(name, value)
+    return load_settings(config)
+
+
+@pytest.mark.needs("docker-compose")
+@pytest.mark.parametrize("more", [[], ["-f", "compose.cuda.yaml"]])
+def test_compose_needs_its_secrets_and_publishes_the_relays_ports_on_loopback(monkeypatch, more):
+    command = ["docker-compose", "-f", "compose.yaml", *more, "config", "--format", "json"]
+    assert subprocess.run(command, cwd=DOCKER, capture_output=True).returncode
+    secrets = {"CONFVFI_ADMIN_TOKEN": ADMIN, "GRAFANA_PASSWORD": "x"}
+    project = json.loads(subprocess.check_output(command, cwd=DOCKER, env=os.environ | secrets))
+    relay = project["services"]["relay"]
+    settings = settings_in_the_image(monkeypatch, relay["environment"])
+    low, high = settings.media_ports
+    assert [port["target"] for port in relay["ports"]] == [settings.port, *range(low, high + 1)]
+    ports = [port for service in project["services"].values() for port in service.get("ports", ())]
+    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+    assert project["configs"]["metrics_token"]["content"] == ADMIN
+
+
+@pytest.mark.needs("kubectl")
+@pytest.mark.parametrize("overlay", ["pool", "pool-cuda", "sidecar"])
+def test_an_overlay_builds_and_gives_the_relay_valid_settings(monkeypatch, overlay):
+    folder = DOCKER / "kubernetes" / overlay
+    objects = yaml.safe_load_all(subprocess.check_output(["kubectl", "kustomize", folder]))
+    named = {(each["kind"], each["metadata"]["name"]): each for each in objects}
+    pod = named["Deployment", "confvfi"]["spec"]["template"]["spec"]
+    [relay] = [container for container in pod["containers"] if container["name"] == "relay"]
+    names = [variable["name"] for variable in relay["env"]]
+    assert names.index("NODE_IP") < names.index("CONFVFI_MEDIA_ADDRESSES")  # or it is not expanded
+    variables = {
+        variable["name"]: variable.get("value", ADMIN).replace("$(NODE_IP)", "192.0.2.1")
+        for variable in relay["env"]
+    }
+    settings = settings_in_the_image(monkeypatch, variables, next(folder.glob("relay.toml"), None))
+    assert settings.drain_s < pod["terminationGracePeriodSeconds"]
+    assert settings.port == relay["ports"][0]["containerPort"]
+    assert len(settings.bridges) == (overlay == "sidecar")
+
+
+@pytest.fixture
+async def replicas():
+    rigs = [Rig(admin_token=ADMIN, peer_timeout_s=120) for _ in range(2)]
+    await asyncio.gather(*(rig.relay.pool.start() for rig in rigs))
+    yield rigs
+    await asyncio.gather(*(rig.close() for rig in rigs))
+
+
+@pytest.mark.needs("haproxy")
+async def test_the_router_keeps_a_room_on_its_replica_through_scaling_and_draining(
+    replicas, tmp_path
+):
+    old, new = replicas
+    address = f"127.0.0.1:{free_port()}"
+    servers = "".join([f"server {n} {await rig.listen()}\n" for n, rig in enumerate(replicas)])
+    config = (DOCKER / "kubernetes/pool/haproxy.cfg").read_text().partition("server-template")[0]
+    config = config.replace(":8000", address).replace("inter 1s", "inter 100ms")
+    config = config.replace("maxconn 10000", "maxconn 100")
+    (tmp_path / "haproxy.cfg").write_text(config + servers)
+    offer, request = await old.client(Publisher).offer(), await old.client(Viewer).offer()
+    rooms = [f"room{number}" for number in range(8)]
+
+    async def post(path, sdp):
+        response = await http.post(path, content=sdp, headers=SDP)
+        assert response.status_code == 201, (path, response.text)
+
+    new.relay.draining = True  # as unready as one that has yet to start
+    async with (
+        running(["haproxy", "-f", "haproxy.cfg"], tmp_path) as router,
+        httpx.AsyncClient(
+            base_url=f"http://{address}", headers=bearer(ADMIN), trust_env=False, timeout=60
+        ) as http,
+    ):
+        await until(lambda: "relays/1 is DOWN" in router.log.read_text())
+        for room in rooms:
+            await post(f"/whip/{room}~a", offer)
+        new.relay.draining = False
+        await until(lambda: "relays/1 is UP" in router.log.read_text())
+        for room in rooms:
+            await post(f"/whip/{room}%7Eb", offer)
+            await post(f"/whip/new-{room}", offer)
+            assert len((await http.get("/api/v1/streams", params={"room": room})).json()) == 2
+        assert new.relay.streams
+        assert all(name.startswith("new-") for name in new.relay.streams)
+
+        old.relay.drain()
+        await until(lambda: "relays/0 is DOWN" in router.log.read_text())
+        for room in rooms:
+            await post(f"/whep/{room}~a", request)
+            await post(f"/whip/later-{room}", offer)
+            assert (await http.get(f"/api/v1/streams/{room}~b")).status_code == 200
+
+        old.server.should_exit = True
+        await old.serving
+        await post(f"/whip/{rooms[0]}~a", offer)
