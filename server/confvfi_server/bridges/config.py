@@ -29,7 +29,7 @@ Token = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 PayloadType = Annotated[int, Field(ge=96, le=127)]
 Ssrc = Annotated[int, Field(ge=0, lt=2**32)]
-Prefix = Annotated[str, Field(pattern=r"^([\w.~-]+/)*[\w.~-]*$", max_length=200)]
+Prefix = Annotated[str, Field(pattern=r"^([\w~-][\w.~-]*/?)*$", max_length=200)]
 
 
 class _Strict(BaseModel):

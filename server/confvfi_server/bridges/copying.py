@@ -1,13 +1,13 @@
 """One source's way into a stream and back out, for as long as both ends last."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
 
-from aiortc import MediaStreamTrack, RTCRtpReceiver, RTCRtpSender
+from aiortc import RTCRtpReceiver, RTCRtpSender
 
-from confvfi_server.bridges.config import BridgeConfig
+from confvfi_server.bridges.config import BridgeConfig, JanusConfig
 from confvfi_server.bridges.progress import BridgeError, Cause, Progress, State
 from confvfi_server.frames import Codec
 from confvfi_server.relay import Relay
@@ -75,20 +75,23 @@ class Copy:
             complaint.cancel()
 
     def give(
-        self,
-        codec: Codec,
-        sender_of: Callable[[MediaStreamTrack], RTCRtpSender],
-        max_bitrate: int | None = None,
+        self, codec: Codec, senders: Mapping[str, RTCRtpSender], max_bitrate: int | None = None
     ) -> Viewer:
-        """`sender_of` hands a track to a sender that has not started yet."""
+        """`senders` are by kind, and have not started yet."""
         channel = self.stream.channels[Variant.SMOOTH]
         viewer = channel.join(codec, self._stream_ended)
         self.cleanup.callback(channel.leave, viewer)
-        wiring.serve(channel, viewer, sender_of(viewer.video))
-        if self.stream.has_sound:
-            sender_of(viewer.audio)
-        if limits := [limit for limit in (max_bitrate, self._config.max_bitrate) if limit]:
-            viewer.limit_bit_rate(min(limits))
+        for kind, sender in senders.items():
+            sender.replaceTrack(viewer.video if kind == "video" else viewer.audio)
+        wiring.serve(channel, viewer, senders["video"])
+
+        def limit(announced: int | None = None) -> None:
+            limits = (announced, max_bitrate, self._config.max_bitrate)
+            viewer.limit_bit_rate(min(filter(None, limits), default=None))
+
+        limit()
+        if isinstance(self._config, JanusConfig):  # its REMB is the room's cap, and no estimate
+            hooks.on_reception_report(senders["video"], limit, lambda _: None, lambda _: None)
         return viewer
 
     def _ask_for_key(self, video: RTCRtpReceiver) -> None:

@@ -55,7 +55,7 @@ class _Room:
         for feed in news.get("publishers", ()):
             if not (feed.get("display", "").startswith(MARK) or feed.get("dummy")):
                 tracks = [_first(feed, "video"), _first(feed, "audio")]
-                version = tuple(track and (track["mid"], track["codec"]) for track in tracks)
+                version = tuple((track["mid"], track["codec"]) for track in tracks if track)
                 self._sources[str(feed["id"])] = Source(partial(self._connect, feed), version)
         for departure in {"unpublished", "leaving", "kicked"} & news.keys():
             self._sources.pop(str(news[departure]), None)

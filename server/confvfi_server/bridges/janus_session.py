@@ -49,7 +49,7 @@ class JanusSession:
 
     async def ask(self, handle: int, body: Json, jsep: Json | None = None) -> str:
         """Returns the SDP that comes with the reply, if any. `listen` must be running."""
-        request = self._request("message", body=body) | ({"jsep": jsep} if jsep else {})
+        request = self._request("message", body=body, **({"jsep": jsep} if jsep else {}))
         reply = self._awaited[request["transaction"]] = asyncio.get_running_loop().create_future()
         try:
             await self._post(below(self._url, str(handle)), request)

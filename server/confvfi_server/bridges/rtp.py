@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from aiortc import (
-    MediaStreamTrack,
     RTCRtcpParameters,
     RTCRtpCodecParameters,
     RTCRtpReceiver,
@@ -46,16 +45,15 @@ class _Call:
         self._copy = copy
         self._sources: dict[int, PlainTransport] = {}  # by SSRC
         self._sinks: list[PlainTransport] = []
-        self._senders: list[RTCRtpSender] = []
 
     async def connect(self) -> None:
         if not self._peer.live:
             raise self._peer.absence()
-        self._peer.on_goodbye = self._source_left
+        self._peer.on_goodbye = self._check_source
         self._copy.cleanup.callback(self._peer.forget)
         await self._receive()
         self._spawn(self._deliver())
-        self._spawn(_repeat(POLL_SECONDS, lambda: self._peer.live or self._source_left()))
+        self._spawn(_repeat(POLL_SECONDS, self._check_source))
         await self._copy.first_picture()
         await self._send()
 
@@ -70,11 +68,12 @@ class _Call:
             self._copy.cleanup.push_async_callback(receivers[kind].stop)
 
     async def _send(self) -> None:
-        viewer = self._copy.give(Codec(self._config.codec), self._sender_of)
+        tracks = self._config.sink.tracks
+        senders = {kind: self._sender(kind, track) for kind, track in tracks.items()}
+        viewer = self._copy.give(Codec(self._config.codec), senders)
         rtcp = RTCRtcpParameters(cname=secrets.token_hex(8))  # shared, so that they play in sync
-        for sender in self._senders:
-            codec = self._codec(sender.kind, self._config.sink.tracks[sender.kind])
-            await sender.send(RTCRtpSendParameters([codec], rtcp=rtcp))
+        for kind, sender in senders.items():
+            await sender.send(RTCRtpSendParameters([self._codec(kind, tracks[kind])], rtcp=rtcp))
             self._copy.cleanup.push_async_callback(sender.stop)  # says BYE
         if interval := self._config.key_frame_interval_s:
             self._spawn(_repeat(interval, viewer.request_key_frame))
@@ -83,11 +82,9 @@ class _Call:
         transport = self._sources[track.ssrc] = PlainTransport(partial(self._peer.to_source, track))
         return transport.receiver(kind, self._config.sink.tracks[kind].ssrc)
 
-    def _sender_of(self, media: MediaStreamTrack) -> RTCRtpSender:
-        track = self._config.sink.tracks[media.kind]
+    def _sender(self, kind: str, track: RtpTrack) -> RTCRtpSender:
         self._sinks.append(PlainTransport(partial(self._peer.to_sink, track)))
-        self._senders.append(self._sinks[-1].sender(media, track.ssrc))
-        return self._senders[-1]
+        return self._sinks[-1].sender(kind, track.ssrc)
 
     def _codec(self, kind: str, track: RtpTrack) -> RTCRtpCodecParameters:
         if kind == "audio":
@@ -107,8 +104,9 @@ class _Call:
             for transport in transports:
                 await transport.take(data)
 
-    def _source_left(self) -> None:
-        self._copy.end(NotLive("The source has left"))
+    def _check_source(self) -> None:
+        if not self._peer.live:
+            self._copy.end(NotLive("The source has left"))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

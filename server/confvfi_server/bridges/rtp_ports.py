@@ -53,7 +53,7 @@ class Ports:
             raise ConfvfiError(f"cannot listen on {address} UDP port {port}: {cause}") from error
         udp.setblocking(False)
         udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
-        port = udp.getsockname()[1]
+        port = int(udp.getsockname()[1])
         self._sockets[port] = udp
         asyncio.get_running_loop().add_reader(udp, self._read, port)
         return port

@@ -57,7 +57,10 @@ class Web:
 
     async def request(self, method: str, url: str, **options: Any) -> httpx.Response:
         try:
-            return await self._client.request(method, url, **options)
+            # httpx would put `params` in place of the URL's own query, which may hold a token.
+            params = options.pop("params", None)
+            target = httpx.URL(url).copy_merge_params(params) if params else url
+            return await self._client.request(method, target, **options)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             reason = f"Cannot reach {shown(url)}: {_root_cause(error)}"
             raise BridgeError(Cause.UNREACHABLE, reason) from None

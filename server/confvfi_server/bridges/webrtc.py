@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from aiortc import MediaStreamTrack, RTCRtpReceiver, RTCRtpSender, RTCRtpTransceiver
+from aiortc import RTCRtpReceiver, RTCRtpSender, RTCRtpTransceiver
 
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.description import Description, read_description, uncarried
@@ -43,14 +43,14 @@ async def push(copy: Copy, exchange: Exchange) -> None:
     """Publish the copy, once it has a picture."""
     await copy.first_picture()
     link = _Link(copy, "sink")
-    link.add_sender("video", first=copy.stream.codec)
+    senders = {"video": link.add_sender("video", first=copy.stream.codec)}
     if copy.stream.has_sound:
-        link.add_sender("audio", first="opus")
+        senders["audio"] = link.add_sender("audio", first="opus")
     answer = await exchange(await link.session.offer())
     agreed = read_description(answer, "sink")
     if copy.stream.has_sound and agreed.audio != "opus":
         raise BridgeError(Cause.CODEC, "The sink takes no Opus sound; set sound = false")
-    copy.give(agreed.video, link.sender_of, agreed.max_bitrate)
+    copy.give(agreed.video, senders, agreed.max_bitrate)
     await link.session.accept(answer)
     await link.connect()
 
@@ -72,7 +72,6 @@ class _Link:
         self._copy = copy
         self._role = role
         self._connected = False
-        self._senders: dict[str, RTCRtpSender] = {}
         self.session.on_close(lambda: copy.end(self._why_closed()))
         copy.cleanup.push_async_callback(self.session.end)
 
@@ -80,15 +79,10 @@ class _Link:
         known = [c for c in RTCRtpSender.getCapabilities(kind).codecs if c.name != "rtx"]
         return self.session.add_media(kind, *sorted(known, key=lambda c: c.name != first))
 
-    def add_sender(self, kind: str, first: str) -> None:
+    def add_sender(self, kind: str, first: str) -> RTCRtpSender:
         transceiver = self.add(kind, first)
         transceiver.direction = "sendonly"
-        self._senders[kind] = transceiver.sender
-
-    def sender_of(self, track: MediaStreamTrack) -> RTCRtpSender:
-        sender = self._senders[track.kind]
-        sender.replaceTrack(track)
-        return sender
+        return transceiver.sender
 
     async def connect(self) -> None:
         await self._copy.until(lambda: self.session.connected)

@@ -1,0 +1,138 @@
+"""Run by test_janus.py."""
+
+import asyncio
+import json
+import socket
+
+import httpx
+import pytest
+
+from tests.bridges import manual
+from tests.bridges.janus_users import ADDRESS, Users
+from tests.bridges.motion import assert_smooth, received
+from tests.bridges.servers import Janus, free_port
+from tests.workers.helpers import until
+
+TINY, NARROW, MIXED = 1, 2, 3
+ROOMS = {TINY: "publishers=1", NARROW: "bitrate=64000", MIXED: 'videocodec="vp8,vp9"'}
+
+
+@pytest.fixture
+async def janus(tmp_path):
+    assert {name for _, name in socket.if_nameindex()} >= {"call0"}, "run test_janus.py instead"
+    server = await Janus(tmp_path, ROOMS).start()
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def media_address():
+    return ADDRESS
+
+
+@pytest.fixture
+def config(janus):
+    return manual.bridge("janus", {8088: janus.ports[0]})
+
+
+@pytest.fixture
+async def users(janus, peers):
+    async with httpx.AsyncClient(trust_env=False, timeout=60) as http:
+        yield Users(janus, http, peers)
+
+
+@pytest.mark.usefixtures("headroom")
+async def test_publishers_gain_smooth_copies_that_leave_with_them(config, users, sidecars):
+    ann = await users.publish(7, sound=True)
+    await users.publishers("user 7")
+    sidecar = await sidecars(bridges=[config])
+    bob = await users.publish(8, codec="H264")
+    await sidecar.warm_up()
+    feeds = await users.publishers("user 7", "user 8", "confvfi:7:user 7", "confvfi:8:user 8")
+    await sidecar.copying("meeting", 7, 8)
+    other = await users.watch(feeds["confvfi:8:user 8"])
+    await until(lambda: other.frames)
+    assert "H264/" in other.offered
+    await other.peer.close()
+
+    await users.ask(bob.handle, "unpublish")
+    await users.publishers("user 7", "confvfi:7:user 7")
+    viewer = await users.watch(feeds["confvfi:7:user 7"])
+    await assert_smooth(lambda: received(viewer))
+    assert viewer.sound
+
+    await users.post(ann.handle, "detach")
+    await users.publishers()
+    assert (await sidecar.copying("meeting"))["last_error"] is None
+    await until(lambda: not sidecar.relay.streams)
+
+
+async def test_it_returns_when_janus_does(janus, config, users, sidecars):
+    sidecar = await sidecars(bridges=[config])
+    await users.publish(7)
+    await sidecar.copying("meeting", 7)
+    janus.kill()
+    status = await sidecar.in_state("meeting", "retrying")
+    assert status["last_error"]["cause"] == "unreachable"
+    await janus.start()
+    await users.publish(9)
+    await users.publishers("user 9", "confvfi:9:user 9")
+    await sidecar.delete("meeting")
+    await users.publishers("user 9")
+
+
+async def test_mistakes_are_named(janus, config, users, sidecar):
+    await users.publish(7, room=TINY)
+    await users.publish(8, room=MIXED, edit=lambda sdp: sdp.replace("VP8", "VP9"))
+    for change, cause, words in [
+        ({"url": f"{janus.url}x/y"}, "wrong_url", "janusx/y"),
+        ({"api_secret": "guess"}, "bad_secret", "secret"),
+        ({"pin": "1357"}, "bad_secret", "pin"),
+        ({"room": 99}, "no_such_room", "99"),
+        ({"room": TINY}, "full", "publishers"),
+        ({"room": MIXED}, "codec", "video is VP9"),
+    ]:
+        found, message = await sidecar.error_of(config | change)
+        assert (found, words in message) == (cause, True), message
+
+
+async def test_a_publisher_without_video_is_listed_and_not_copied(config, users, sidecar):
+    await users.publish(7, codec=None, sound=True)
+    name = await sidecar.make(config)
+    status = await sidecar.status(name, lambda s: s["copies"] and s["state"] == "waiting")
+    assert status["copies"][0]["reason"] == "The source has no video"
+    await users.publishers("user 7")
+
+
+async def test_the_rooms_bitrate_caps_the_copy(config, users, sidecar):
+    await users.publish(7, room=NARROW, zoom=3)
+    await sidecar.make(config | {"room": NARROW})
+    feeds = await users.publishers("user 7", "confvfi:7:user 7", room=NARROW)
+    copy, original = [await users.watch(feed, NARROW) for feed in (feeds["confvfi:7:user 7"], 7)]
+
+    def bit_rate(viewer):
+        frames = received(viewer)
+        if not frames or frames[-1][1] < 2:
+            return None
+        return 8 * sum(len(data) for data, time in frames if time > frames[-1][1] - 2) / 2
+
+    await until(lambda: bit_rate(original) and (bit_rate(copy) or 1e9) < 68_000)
+    assert bit_rate(original) > 100_000  # aiortc's encoder ignores so low a cap
+
+
+async def test_rtp_forward_feeds_an_rtp_bridge_that_asks_for_its_key_frame(users, sidecar):
+    ports = {
+        port: free_port(socket.SOCK_DGRAM) for port in (*range(5004, 5008), *range(6004, 6008))
+    }
+    publisher = await users.publish(1)
+    await users.publishers("user 1")
+    name = await sidecar.make(manual.bridge("rtp", ports))
+    request = json.loads(manual.example("rtp", "json", ports))
+    await users.ask(publisher.handle, request.pop("request"), **request)
+    await sidecar.in_state(name, "live")
+    keys = []
+    publisher.peer.getSenders()[0]._send_keyframe = lambda: keys.append(None)
+    viewer = sidecar.relay.streams[name].stream.channels["original"].join("VP8", lambda: None)
+    while not keys:
+        viewer.request_key_frame()
+        await asyncio.sleep(0.3)

@@ -1,0 +1,27 @@
+"""Janus will not do media on loopback, so its cases run in a network namespace of their own."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+_NAMESPACE = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child"]
+_NETWORK = """
+ip link set lo up
+ip link add call0 type veth peer name call1
+ip address add 10.99.0.1/24 dev call0
+ip link set call0 up
+ip link set call1 up
+exec "$@"
+"""
+
+
+@pytest.mark.needs("janus", "unshare", "ip")
+@pytest.mark.timeout(400)
+def test_janus_cases():
+    if subprocess.run([*_NAMESPACE, "sh", "-ec", _NETWORK, "-", "true"]).returncode:
+        pytest.skip("this user may not make a network namespace")
+    cases = Path(__file__).with_name("janus_cases.py")
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", cases]
+    assert subprocess.run([*_NAMESPACE, "sh", "-ec", _NETWORK, "-", *command]).returncode == 0

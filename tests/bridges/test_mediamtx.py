@@ -1,0 +1,141 @@
+import httpx
+import pytest
+
+from tests.bridges import manual
+from tests.bridges.motion import Pan, assert_smooth, received
+from tests.bridges.servers import free_port
+from tests.server.clients import Client, Microphone, Viewer
+from tests.workers.helpers import until
+
+pytestmark = pytest.mark.needs("mediamtx")
+
+
+class Users:
+    def __init__(self, api, http, peers):
+        self.api, self.http, self.peers = api, http, peers
+
+    async def publish(self, path, codec="VP8", sound=False):
+        client = self.peers(Client(self.http))
+        client.add(Pan(), "sendonly", codec)
+        if sound:
+            client.add(Microphone(50), "sendonly", "opus")
+        return await client.connect(f"/{path}/whip")
+
+    async def watch(self, path):
+        await until(lambda: path in self.paths())
+        return await self.peers(Viewer(self.http)).connect(f"/{path}/whep")
+
+    def paths(self):
+        reply = self.api.get("/v3/paths/list", auth=("confvfi", "change-me"))
+        return {
+            path["name"]: set(path["tracks"]) for path in reply.json()["items"] if path["ready"]
+        }
+
+
+@pytest.fixture
+async def users(mediamtx, peers):
+    async with httpx.AsyncClient(base_url=mediamtx.webrtc, trust_env=False, timeout=60) as http:
+        with httpx.Client(base_url=mediamtx.api, trust_env=False, timeout=60) as api:
+            yield Users(api, http, peers)
+
+
+@pytest.mark.usefixtures("headroom")
+async def test_publishers_gain_smooth_copies_that_leave_with_them(mediamtx, users, sidecars):
+    config = manual.bridge("mediamtx", mediamtx.for_manual)
+    await users.publish("live/ann", sound=True)
+    sidecar = await sidecars(bridges=[config])
+    bob = await users.publish("live/b/o.b", codec="H264")
+    await sidecar.warm_up()
+    await sidecar.copying("studio", "ann", "b/o.b")
+    viewer = await users.watch("smooth/ann")
+    await until(lambda: len(users.paths()) == 4)
+    assert users.paths()["smooth/ann"] == {"VP8", "Opus"}
+    assert users.paths()["smooth/b/o.b"] == {"H264"}
+    stream = (await sidecar.http.get("/api/v1/streams/studio.ann")).json()
+    assert stream["source"] == "mediamtx"
+
+    await bob.peer.close()
+    await until(lambda: set(users.paths()) == {"live/ann", "smooth/ann"})
+    await sidecar.copying("studio", "ann")
+    await assert_smooth(lambda: received(viewer))
+    assert viewer.sound
+
+    await sidecar.delete("studio")
+    await until(lambda: set(users.paths()) == {"live/ann"})
+    assert not sidecar.relay.streams
+
+
+async def test_both_kinds_wait_for_a_source_and_survive_a_restart(mediamtx, users, sidecars):
+    everything = manual.bridge("mediamtx", mediamtx.for_manual) | {"source_prefix": ""}
+    one = manual.bridge("whep-whip", mediamtx.for_manual)
+    sidecar = await sidecars(bridges=[everything, one], peer_timeout_s=6)
+    for name in ("studio", "stage"):
+        assert (await sidecar.in_state(name, "waiting"))["last_error"] is None
+
+    for kill in (True, False):
+        await users.publish("live/stage")
+        await until(lambda: len(users.paths()) == 3)
+        # With no prefix the copies are in sight of the bridge, and must be passed over.
+        await sidecar.copying("studio", "live/stage")
+        await sidecar.in_state("stage", "live")
+        assert set(users.paths()) == {"live/stage", "smooth/stage", "smooth/live/stage"}
+        if kill:
+            mediamtx.kill()
+            status = await sidecar.in_state("studio", "retrying")
+            assert "Cannot reach" in status["last_error"]["message"]
+            await mediamtx.start()
+    labels = {"bridge": "studio", "kind": "mediamtx"}
+    assert sidecar.metric("bridge_errors_total", **labels, cause="unreachable") >= 1
+    assert sidecar.metric("bridge_state", **labels, state="live") == 1
+
+
+async def test_mistakes_are_named(mediamtx, users, sidecar):
+    studio = manual.bridge("mediamtx", mediamtx.for_manual)
+    stage = manual.bridge("whep-whip", mediamtx.for_manual)
+    await users.publish("live/stage")
+    for config, cause, words in [
+        (studio | {"api": f"http://127.0.0.1:{free_port()}"}, "unreachable", "Connection refused"),
+        (studio | {"api": f"{mediamtx.api}/v2"}, "wrong_url", "404"),
+        (stage | {"source": f"{mediamtx.webrtc}/live/stage/wehp"}, "wrong_url", "check the URL"),
+        (stage | {"sink_token": None}, "bad_secret", "401"),
+    ]:
+        found, message = await sidecar.error_of(config)
+        assert (found, words in message) == (cause, True), message
+
+
+@pytest.mark.needs("ffmpeg")
+async def test_a_codec_that_cannot_be_carried_is_named(mediamtx, users, sidecar, spawn):
+    for path, video, sound in (("vp9", "libvpx-vp9", "aac"), ("aac", "libx264", "aac")):
+        await spawn(
+            *(
+                "ffmpeg",
+                "-v",
+                "error",
+                "-re",
+                "-f",
+                "lavfi",
+                "-i",
+                "testsrc2=64x64:10[out0];sine[out1]",
+            ),
+            *("-c:v", video, "-g", 5, "-bf", 0, "-c:a", sound),
+            *(("-deadline", "realtime") if path == "vp9" else ("-tune", "zerolatency")),
+            *("-strict", "experimental", "-rtsp_transport", "tcp"),
+            *("-f", "rtsp", f"rtsp://{mediamtx.rtsp}/live/{path}"),
+        )
+    config = manual.bridge("mediamtx", mediamtx.for_manual)
+    await until(lambda: len(users.paths()) == 2)
+    await sidecar.make(config)
+    status = await sidecar.status(
+        "studio", lambda status: [c["state"] for c in status["copies"]] == ["retrying"] * 2
+    )
+    reasons = {copy["source"]: copy["reason"] for copy in status["copies"]}
+    assert "video is VP9" in reasons["vp9"]
+    assert "sound is MPEG-4 Audio" in reasons["aac"]
+    assert len(users.paths()) == 2
+
+    await sidecar.delete("studio")
+    await sidecar.make(config | {"sound": False})
+    await until(lambda: users.paths().get("smooth/aac") == {"H264"})
+    one = manual.bridge("whep-whip", mediamtx.for_manual)
+    cause, _ = await sidecar.error_of(one | {"source": f"{mediamtx.webrtc}/live/vp9/whep"})
+    assert cause == "codec"
