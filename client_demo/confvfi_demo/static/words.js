@@ -15,6 +15,7 @@ const REASONS = {
   over_budget: "the next frame comes later than the latency budget allows",
   delay_rising: "the delay is still growing to cover the gaps",
   late: "the model finished too late",
+  overtaken: "the real frame came after all",
   overload: "the server is too busy",
   warming_up: "the model is warming up",
   worker_failed: "the model stopped, and is being restarted",

@@ -26,10 +26,12 @@ export function wireBar(outgoing, devices, complain) {
     try {
       const [track] = (await navigator.mediaDevices.getDisplayMedia({ video })).getTracks();
       track.contentHint = "detail";
-      if (byId("call").hidden) track.stop(); // left while choosing
+      if (byId("call").hidden)
+        track.stop(); // left while choosing
       else outgoing.setScreen(track);
     } catch (error) {
-      if (error.name !== "NotAllowedError") complain(`The screen cannot be shared: ${error.message}`);
+      if (error.name !== "NotAllowedError")
+        complain(`The screen cannot be shared: ${error.message}`);
     }
   };
 

@@ -28,7 +28,11 @@ export class Harm {
 
   #apply() {
     const { fps, bursts, stalls } = this.#fields;
-    this.#outgoing.setHarm({ fps: Number(fps.value), bursts: bursts.checked, stalls: stalls.checked });
+    this.#outgoing.setHarm({
+      fps: Number(fps.value),
+      bursts: bursts.checked,
+      stalls: stalls.checked,
+    });
   }
 }
 
@@ -39,8 +43,16 @@ export class Smoothing {
   #sending = Promise.resolve();
   #complain;
 
-  constructor(complain) {
+  constructor(outgoing, complain) {
     this.#complain = complain;
+    // The page knows what it sends, so the relay has to guess only at a file.
+    outgoing.addEventListener("change", () => {
+      const isFile = outgoing.source?.video?.src;
+      const screen = outgoing.screen ? "always" : isFile ? "auto" : "never";
+      if (screen === this.#wanted.screen) return;
+      if (this.#pass) this.#send({ screen });
+      else this.#wanted.screen = screen;
+    });
     this.detach();
     this.#fields.budget_ms.oninput = () => this.#showBudget();
     byId("smoothing").onchange = ({ target: { name, type, checked, value } }) => {
@@ -65,14 +77,14 @@ export class Smoothing {
   #send(change) {
     const { stream, token } = this.#pass;
     const path = `streams/${stream}`;
+    Object.assign(this.#wanted, change);
     const sending = this.#sending.then(async () => {
-      const reply = await api("PATCH", path, token, change).then(
-        (accepted) => (Object.assign(this.#wanted, change), accepted),
-        (error) => {
-          if (this.#pass?.stream === stream) this.#complain(error.message);
-          return api("GET", path, token).catch(() => null);
-        },
-      );
+      const reply = await api("PATCH", path, token, change).catch((error) => {
+        if (this.#pass?.stream !== stream) return null;
+        this.#complain(error.message);
+        for (const name of Object.keys(change)) delete this.#wanted[name];
+        return api("GET", path, token).catch(() => null);
+      });
       if (reply && sending === this.#sending) this.#show(reply.controls);
     });
     return (this.#sending = sending);

@@ -19,11 +19,16 @@ export class Devices {
   constructor(outgoing, complain) {
     this.#outgoing = outgoing;
     this.#complain = complain;
-    const choose = (action) => () => (complain(""), this.#inTurn(action));
+    const choose = (action) => () => {
+      complain("");
+      if (this.closed) this.open();
+      else this.#inTurn(action);
+    };
     const reopen = choose(() => this.#openPicture());
     byId("size").onchange = reopen;
     byId("microphone").onchange = choose(() => this.#openSound());
-    byId("source").onchange = () => (byId("source").value === FILE ? byId("file").click() : reopen());
+    byId("source").onchange = () =>
+      byId("source").value === FILE ? byId("file").click() : reopen();
     byId("file").oncancel = () => (byId("source").value = this.#chosen);
     byId("file").onchange = () => {
       this.#file = byId("file").files[0] ?? this.#file;

@@ -4,11 +4,13 @@ import { byId, setText } from "../dom.js";
 import { verdict } from "../words.js";
 import { Strip } from "./strip.js";
 
+const READING_MS = 800; // words that change faster cannot be read
 const FIGURES = ["fps-in", "fps-out", "delay", "model-used"];
 
 export class Insight {
   #strip = new Strip(byId("strip"), byId("legend"));
   #person = null;
+  #writtenAt = 0;
 
   follow(person, isYou, compared) {
     if (person.stream !== this.#person?.stream) this.clear();
@@ -27,8 +29,10 @@ export class Insight {
 
   show({ stream: status, slots }) {
     if (!status || status.name !== this.#person?.stream) return;
-    const { controls } = status;
     this.#strip.add(slots);
+    if (performance.now() - this.#writtenAt < READING_MS) return;
+    this.#writtenAt = performance.now();
+    const { controls } = status;
     const words = verdict(status);
     setText(byId("verdict"), this.#person.camera_off ? "Not filling: the camera is off." : words);
     setText(byId("fps-in"), `${Math.round(status.input_fps)} fps`);

@@ -19,7 +19,7 @@ const room = location.pathname.split("/")[2] ?? inventRoom();
 const outgoing = new Outgoing();
 const devices = new Devices(outgoing, complain);
 const harm = new Harm(outgoing);
-const smoothing = new Smoothing(complain);
+const smoothing = new Smoothing(outgoing, complain);
 const insight = new Insight();
 const stage = new Stage(outgoing, (person, compared) => {
   insight.follow(person, person.stream === seat.pass.stream, compared);
@@ -31,7 +31,8 @@ let seat = null;
 function inventRoom() {
   const letters = "abcdefghjkmnpqrstuvwxyz";
   const pick = (number) => letters[number % letters.length];
-  return [4, 4, 4].map((n) => [...crypto.getRandomValues(new Uint32Array(n))].map(pick).join("")).join("-");
+  const word = () => [...crypto.getRandomValues(new Uint32Array(4))].map(pick).join("");
+  return `${word()}-${word()}-${word()}`;
 }
 
 function showCall(inCall) {

@@ -16,7 +16,11 @@ export class Pane {
   constructor(element) {
     this.element = element;
     this.video = element.querySelector("video");
+    // Sound has its own element: a video plays none until its first picture, if one ever comes.
+    this.audio = element.querySelector("audio");
+    this.video.onemptied = () => element.classList.remove("playing");
     this.video.onresize = () => {
+      element.classList.toggle("playing", this.video.videoWidth > 0);
       this.video.classList.toggle("upright", this.video.videoHeight > this.video.videoWidth);
     };
   }
@@ -31,10 +35,15 @@ export class Pane {
     if (!this.#want(url)) return;
     for (const turn = this.#turn; turn === this.#turn; await pause(RETRY_MS)) {
       const session = (this.#session = new Session(pass.ice_servers));
-      const receive = (kind) => session.peer.addTransceiver(kind, { direction: "recvonly" });
-      this.video.srcObject = new MediaStream(kinds.map((kind) => receive(kind).receiver.track));
+      for (const kind of kinds) {
+        const { receiver } = session.peer.addTransceiver(kind, { direction: "recvonly" });
+        this[kind].srcObject = new MediaStream([receiver.track]);
+      }
       this.#counts = [];
-      await session.connect(url, pass.token).then(() => session.ended, () => session.close());
+      await session.connect(url, pass.token).then(
+        () => session.ended,
+        () => session.close(),
+      );
     }
   }
 
@@ -48,7 +57,9 @@ export class Pane {
     this.#counts = [...this.#counts, latest].filter(({ frames }) => frames).slice(-SAMPLES);
     if (this.#counts.length < 2) return;
     const [first] = this.#counts;
-    this.#label(`${Math.round((1000 * (latest.frames - first.frames)) / (latest.at - first.at))} fps`);
+    this.#label(
+      `${Math.round((1000 * (latest.frames - first.frames)) / (latest.at - first.at))} fps`,
+    );
   }
 
   #want(wanted) {
@@ -57,6 +68,7 @@ export class Pane {
     this.#turn++;
     this.#session?.close();
     this.#session = this.video.srcObject = null;
+    if (this.audio) this.audio.srcObject = null;
     this.#label("");
     return true;
   }

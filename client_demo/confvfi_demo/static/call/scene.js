@@ -28,7 +28,11 @@ export function drawScene(context, time) {
   context.fillStyle = sky;
   context.fillRect(0, 0, WIDTH, HEIGHT);
   ellipse(context, "#fff6d8", 530, 112, 28, 28);
-  for (const [offset, y] of [[0, 62], [290, 128], [540, 84]]) {
+  for (const [offset, y] of [
+    [0, 62],
+    [290, 128],
+    [540, 84],
+  ]) {
     drawCloud(context, WIDTH + 80 - ((offset + 10 * seconds) % (WIDTH + 160)), y);
   }
   for (const hill of HILLS) drawHill(context, hill, seconds);
@@ -37,7 +41,11 @@ export function drawScene(context, time) {
 }
 
 function drawCloud(context, x, y) {
-  for (const [across, up, size] of [[0, 0, 52], [-14, 10, 24], [14, 13, 20]]) {
+  for (const [across, up, size] of [
+    [0, 0, 52],
+    [-14, 10, 24],
+    [14, 13, 20],
+  ]) {
     ellipse(context, "#f3f6fb", x + across, y - up, size, 9 + up / 2);
   }
 }

@@ -24,7 +24,7 @@ export class Seat {
 
   // Resolves after leave(), and rejects when the room will not have us.
   async stay() {
-    for (let failures = 0; !this.#left; ) {
+    for (let failures = 0; !this.#left;) {
       const began = performance.now();
       const error = await this.#connect();
       if (this.#left) return;
@@ -49,7 +49,9 @@ export class Seat {
   async #connect() {
     const { promise: ended, resolve: end } = Promise.withResolvers();
     this.#hangUp = end;
-    const socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/v1/rooms/${this.room}`);
+    const socket = new WebSocket(
+      `${location.origin.replace("http", "ws")}/api/v1/rooms/${this.room}`,
+    );
     let silence;
     const heard = () => {
       clearTimeout(silence);
@@ -70,7 +72,9 @@ export class Seat {
         [this.pass, this.#socket] = [message, socket];
         this.tell({ ...this.outgoing.flags, live: false });
         this.on.welcome();
-        this.#publish(ended).catch((error) => error).then(end);
+        this.#publish(ended)
+          .catch((error) => error)
+          .then(end);
       }
     };
     const error = await ended;

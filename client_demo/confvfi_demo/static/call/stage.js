@@ -53,7 +53,9 @@ export class Stage {
     this.#large = (compared ?? people.find((person) => person.sharing && person !== you))?.stream;
     for (const person of people) {
       const own = person === you ? this.#outgoing : null;
-      this.#tiles.get(person.stream).update(person, { pass, own, alone, compared: person === compared });
+      this.#tiles
+        .get(person.stream)
+        .update(person, { pass, own, alone, compared: person === compared });
     }
     this.#arrange();
     this.#onFollow(compared ?? you, Boolean(compared));
@@ -68,7 +70,9 @@ export class Stage {
       ? spotlight(tiles.length, width, height, twoPictures)
       : grid(tiles.length, width, height);
     tiles.forEach(({ element: { style } }, index) => {
-      [style.left, style.top, style.width, style.height] = boxes[index].map((at) => `${Math.round(at)}px`);
+      [style.left, style.top, style.width, style.height] = boxes[index].map(
+        (at) => `${Math.round(at)}px`,
+      );
     });
   }
 }

@@ -18,5 +18,9 @@ onrtctransform = ({ transformer: { readable, writable } }) => {
   });
   // Frames wait here: the browser drops those that are not read at once.
   const waiting = new TransformStream({}, { highWaterMark: Infinity });
-  readable.pipeThrough(waiting).pipeThrough(hold).pipeTo(writable).catch(() => {}); // hung up
+  readable
+    .pipeThrough(waiting)
+    .pipeThrough(hold)
+    .pipeTo(writable)
+    .catch(() => {}); // hung up
 };

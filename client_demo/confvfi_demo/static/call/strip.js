@@ -29,7 +29,8 @@ export class Strip {
       context.beginPath();
       this.#slots.forEach((slot, index) => {
         const left = width - (this.#slots.length - index) * PITCH;
-        if (slot === kind) context.roundRect(left, height * (1 - share), PITCH - 2, height * share, 2);
+        if (slot === kind)
+          context.roundRect(left, height * (1 - share), PITCH - 2, height * share, 2);
       });
       context.fill();
       const count = this.#slots.filter((slot) => slot === kind).length;

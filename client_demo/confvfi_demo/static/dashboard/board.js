@@ -23,7 +23,11 @@ export class Board {
   #earlier = new Map();
   #polledAt = NaN;
   #rates = new Chart("Frames a second, per stream", 40, { in: "real", out: "interpolated" });
-  #methods = new Chart("Output frames a second", 40, Object.fromEntries(METHODS.map((m) => [m, m])));
+  #methods = new Chart(
+    "Output frames a second",
+    40,
+    Object.fromEntries(METHODS.map((m) => [m, m])),
+  );
   #delays = new Chart("Added delay, ms", 200, { worst: "held", mean: "interpolated" });
   #loads = new Chart("Worker load, %", 100, { busiest: "held", mean: "interpolated" });
   #workers = new Table(byId("workers"), {
@@ -40,18 +44,25 @@ export class Board {
   #streams;
 
   constructor(endStream) {
-    byId("charts").append(...[this.#rates, this.#methods, this.#delays, this.#loads].map((c) => c.element));
+    byId("charts").append(
+      ...[this.#rates, this.#methods, this.#delays, this.#loads].map((c) => c.element),
+    );
     const columns = {
       Stream: (stream) => stream.name,
       Video: (stream) => `${stream.codec} ${stream.width}×${stream.height}`,
-      "In → out": (stream) => `${Math.round(stream.input_fps)} → ${rounded(stream.output_fps, "fps")}`,
+      "In → out": (stream) =>
+        `${Math.round(stream.input_fps)} → ${rounded(stream.output_fps, "fps")}`,
       Delay: (stream) => `${Math.round(delay(stream))} of ${stream.controls.budget_ms} ms`,
       Model: (stream) => stream.model ?? "–",
       Viewers: (stream) => stream.viewers,
       Now: verdict,
     };
     const button = (name) =>
-      make("button", { textContent: "End", ariaLabel: `End ${name}`, onclick: () => endStream(name) });
+      make("button", {
+        textContent: "End",
+        ariaLabel: `End ${name}`,
+        onclick: () => endStream(name),
+      });
     this.#streams = new Table(byId("streams"), columns, button);
   }
 
@@ -63,10 +74,17 @@ export class Board {
     setText(byId("filling"), `${filling.length} of ${streams.length}`);
     setText(byId("viewers"), String(sum(streams, (stream) => stream.viewers)));
 
-    const growth = (method) => (stream) => (stream.frames[method] ?? 0) - (this.#before(stream).frames[method] ?? 0);
-    const rate = (method) => [method, (1000 * sum(streams, growth(method))) / (now - this.#polledAt)];
+    const growth = (method) => (stream) =>
+      (stream.frames[method] ?? 0) - (this.#before(stream).frames[method] ?? 0);
+    const rate = (method) => [
+      method,
+      (1000 * sum(streams, growth(method))) / (now - this.#polledAt),
+    ];
     this.#methods.add(now, Object.fromEntries(METHODS.map(rate)));
-    this.#rates.add(now, { in: mean(streams, (s) => s.input_fps), out: mean(streams, (s) => s.output_fps) });
+    this.#rates.add(now, {
+      in: mean(streams, (s) => s.input_fps),
+      out: mean(streams, (s) => s.output_fps),
+    });
     this.#delays.add(now, { worst: most(filling, delay), mean: mean(filling, delay) });
     this.#loads.add(now, { busiest: most(workers, load), mean: mean(workers, load) });
 

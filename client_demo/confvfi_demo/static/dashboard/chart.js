@@ -29,7 +29,9 @@ export class Chart {
     this.#samples = [...this.#samples.filter((sample) => at - sample.at < SPAN_MS), { at, values }];
     const latest = (label) => (Number.isFinite(values[label]) ? Math.round(values[label]) : "–");
     const entries = Object.entries(this.colours);
-    const legend = entries.map(([label, colour]) => legendEntry(`${label} ${latest(label)}`, colour));
+    const legend = entries.map(([label, colour]) =>
+      legendEntry(`${label} ${latest(label)}`, colour),
+    );
     this.element.querySelector("ul").replaceChildren(...legend);
     this.#draw(at);
   }
@@ -38,13 +40,16 @@ export class Chart {
     const { canvas } = this;
     const { clientWidth: width, clientHeight: height } = canvas;
     const context = freshContext(canvas);
-    const all = this.#samples.flatMap(({ values }) => Object.values(values)).filter(Number.isFinite);
+    const all = this.#samples
+      .flatMap(({ values }) => Object.values(values))
+      .filter(Number.isFinite);
     const top = roundUp(Math.max(this.least, ...all));
     const x = (at) => width - ((now - at) / SPAN_MS) * (width - MARGIN.left);
     const y = (value) => MARGIN.top + (1 - value / top) * (height - MARGIN.top - MARGIN.bottom);
 
     context.fillStyle = resolveColour(canvas, "line");
-    for (const level of [0, top / 2, top]) context.fillRect(MARGIN.left, Math.round(y(level)), width, 1);
+    for (const level of [0, top / 2, top])
+      context.fillRect(MARGIN.left, Math.round(y(level)), width, 1);
     context.fillStyle = resolveColour(canvas, "quiet");
     context.font = `11px ${getComputedStyle(canvas).fontFamily}`;
     context.fillText("2 min ago", MARGIN.left, height - 3);
@@ -57,7 +62,9 @@ export class Chart {
       context.strokeStyle = resolveColour(canvas, colour);
       context.beginPath();
       let last = -Infinity;
-      for (const { at, values } of this.#samples.filter(({ values }) => Number.isFinite(values[label]))) {
+      for (const { at, values } of this.#samples.filter(({ values }) =>
+        Number.isFinite(values[label]),
+      )) {
         context[at - last > BREAK_MS ? "moveTo" : "lineTo"](x(at), y(values[label]));
         last = at;
       }

@@ -14,7 +14,9 @@ const complain = (text) => setText(byId("problem"), text);
 const board = new Board(async (name) => {
   if (!confirm(`End ${name}? Its publisher and viewers are disconnected.`)) return;
   complain("");
-  await api("DELETE", `streams/${name}`, sessionStorage.token).catch(({ message }) => complain(message));
+  await api("DELETE", `streams/${name}`, sessionStorage.token).catch(({ message }) =>
+    complain(message),
+  );
 });
 
 function askForToken(reason) {
@@ -36,7 +38,9 @@ function askForToken(reason) {
 
 async function poll() {
   const { token } = sessionStorage;
-  const [streams, workers] = await Promise.all(["streams", "workers"].map((path) => api("GET", path, token)));
+  const [streams, workers] = await Promise.all(
+    ["streams", "workers"].map((path) => api("GET", path, token)),
+  );
   byId("board").hidden = false;
   byId("start").href = token ? `/#token=${encodeURIComponent(token)}` : "/";
   board.show(streams, workers);

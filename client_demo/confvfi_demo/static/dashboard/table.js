@@ -10,14 +10,17 @@ export class Table {
     this.cells = Object.values(columns);
     this.makeButton = makeButton;
     const headings = [...Object.keys(columns), ...(makeButton ? ["Action"] : [])];
-    table.createTHead().insertRow().append(...headings.map((textContent) => make("th", { textContent })));
+    table
+      .createTHead()
+      .insertRow()
+      .append(...headings.map((textContent) => make("th", { textContent })));
     this.body = table.createTBody();
   }
 
   show(items) {
     const named = new Map(items.map((item) => [this.cells[0](item), item]));
     for (const [name, row] of this.#rows) {
-      if (!named.has(name)) this.#rows.delete(name), row.remove();
+      if (!named.has(name)) (this.#rows.delete(name), row.remove());
     }
     for (const [name, item] of named) {
       const row = this.#rows.get(name) ?? this.#add(name);
