@@ -70,8 +70,9 @@ class Relay:
             self.events.emit(Event("closed"))
 
     async def publish(self, name: str, body: bytes) -> Answer:
-        offer = read_offer(body, "sendonly")
         self._admit(name)
+        self.sessions.check_room_for_one()
+        offer = read_offer(body, "sendonly")  # after the limits, whose refusals must be cheap
         session_id, session = self.sessions.open(name)
 
         def open_stream(codec: Codec, **details: Any) -> Stream:
@@ -82,12 +83,13 @@ class Relay:
         return Answer(await wiring.receive(session, offer, open_stream), session_id)
 
     async def watch(self, name: str, variant: Variant, body: bytes) -> Answer:
-        offer = read_offer(body, "recvonly")
         if self.closed or name not in self.streams:
             raise Refusal(HTTPStatus.CONFLICT, f"Nobody is publishing {name}", retry_after=1)
         stream = self.streams[name].stream
         if stream.viewer_count >= self.settings.max_viewers:
             raise too_many(f"{name} is at its limit of {self.settings.max_viewers} viewers")
+        self.sessions.check_room_for_one()
+        offer = read_offer(body, "recvonly")
         session_id, session = self.sessions.open(name)
         return Answer(await wiring.send(session, offer, stream, variant), session_id)
 

@@ -21,10 +21,12 @@ class Sessions:
     def half_open(self) -> int:
         return sum(session.half_open for session in self._sessions.values())
 
-    def open(self, stream: str) -> tuple[str, Session]:
+    def check_room_for_one(self) -> None:
         limit = self._settings.max_half_open
         if self.half_open >= limit:
             raise too_many(f"The relay is at its limit of {limit} sessions yet to connect")
+
+    def open(self, stream: str) -> tuple[str, Session]:
         key = stream, secrets.token_urlsafe(24)
         session = self._sessions[key] = Session(self._settings)
         session.finished.add_done_callback(lambda _: self._sessions.pop(key))

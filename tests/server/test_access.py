@@ -1,5 +1,6 @@
 """Who may do what once there is an admin token, and what holds without one."""
 
+import asyncio
 import logging
 import re
 
@@ -134,6 +135,15 @@ async def test_too_many_requests_are_refused_but_health_checks_are_not(rig):
     refused = next(reply for reply in replies if reply.status_code != 200)
     assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
     assert (await rig.http.get("/healthz")).status_code == 200
+
+
+async def test_a_crowd_of_requests_leaves_the_loop_free_between_them(rig):
+    requests = asyncio.gather(*(rig.http.get("/api/v1/streams") for _ in range(50)))
+    rounds = 0
+    while not requests.done():
+        await asyncio.sleep(0)
+        rounds += 1
+    assert rounds >= 2 * 50
 
 
 def test_each_address_has_its_own_rate_and_they_are_not_all_remembered():

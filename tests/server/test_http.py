@@ -32,6 +32,7 @@ def without(prefix):
         (lambda sdp: sdp.replace("sendonly", "recvonly"), 422, "no sendonly video"),
         (lambda sdp: sdp.replace("m=audio", "m=video"), 422, "2 video sections"),
         (lambda sdp: sdp + "a=x\r\n" * 20_000, 413, "Too Large"),
+        (lambda sdp: sdp + "a=x\r\n" * 1000, 413, "over 1000 lines"),
     ],
 )
 async def test_a_bad_offer_is_told_why_and_takes_no_name(rig, offer, mangle, status, reason):

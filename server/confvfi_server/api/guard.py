@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from confvfi_server.api.errors import reply
-from confvfi_server.api.rate import RateLimit
+from confvfi_server.api.rate import RateLimit, Turnstile
 from confvfi_server.refusal import Refusal
 from confvfi_server.settings import Settings, is_loopback
 
@@ -29,6 +29,7 @@ class Guard:
         self._app = app
         self._settings = settings
         self._rate = RateLimit(settings.max_requests_per_s)
+        self._admitted, self._refused = Turnstile(), Turnstile()  # so that a flood waits apart
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_safely(message: Message) -> None:
@@ -36,10 +37,15 @@ class Guard:
                 MutableHeaders(scope=message).update(_SAFETY_HEADERS)
             await send(message)
 
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
         app = self._app
-        if scope["type"] != "lifespan" and (refusal := self._refusal(scope)):
+        if refusal := self._refusal(scope):
+            await self._refused.enter()
             app = reply(refusal) if scope["type"] == "http" else WebSocketClose(1008, str(refusal))
-        await app(scope, receive, send_safely)
+        elif scope["path"] not in _PROBES:
+            await self._admitted.enter()
+        return await app(scope, receive, send_safely)
 
     def _refusal(self, scope: Scope) -> Refusal | None:
         if reason := self._objection(Headers(scope=scope)):

@@ -4,7 +4,6 @@ import asyncio
 import errno
 import random
 import socket
-from collections.abc import Iterator
 from copy import copy
 from functools import partial
 from ipaddress import ip_address
@@ -73,17 +72,17 @@ async def _gather(
         )
         connection._protocols.append(protocol)
         candidates.append(protocol.local_candidate)
-    return [*_public(candidates, settings), *candidates]
+    return _public_first(candidates, settings)
 
 
-def _public(candidates: list[Candidate], settings: Settings) -> Iterator[Candidate]:
+def _public_first(candidates: list[Candidate], settings: Settings) -> list[Candidate]:
     """A one-to-one NAT keeps the port, and a session has the same port on every address."""
-    if public := settings.public_ip:
-        alike = (c for c in candidates if ip_address(c.host).version == public.version)
-        if (twin := copy(next(alike, None))) and all(c.host != str(public) for c in candidates):
-            twin.host = str(public)
-            twin.foundation = candidate_foundation("host", "udp", twin.host)
-            yield twin
+    if settings.public_ip is None:
+        return candidates
+    public = copy(candidates[0])
+    public.host = str(settings.public_ip)
+    public.foundation = candidate_foundation("host", "udp", public.host)
+    return [public, *(candidate for candidate in candidates if candidate.host != public.host)]
 
 
 def _bind_all(addresses: list[str], ports: tuple[int, int]) -> list[socket.socket]:

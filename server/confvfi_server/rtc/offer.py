@@ -11,6 +11,7 @@ from confvfi_server.frames import Codec
 from confvfi_server.refusal import Refusal
 from confvfi_server.rtc import hooks
 
+MOST_LINES = 1000  # a browser writes about 250; aiortc's parser is quadratic in them
 _CANDIDATES = re.compile(r"^a=(candidate:|end-of-candidates).*\n?", re.MULTILINE)
 _NEEDED = {"video": "VP8, or H.264 in packetization mode 1", "audio": "Opus"}
 _CARRIED: dict[str, set[str]] = {"video": set(Codec), "audio": {"opus"}}
@@ -32,6 +33,8 @@ def malformed(cause: object) -> Refusal:
 
 def read_offer(body: bytes, direction: str) -> Offer:
     """`direction` is the client's: sendonly to publish, recvonly to watch."""
+    if len(body.decode(errors="replace").splitlines()) > MOST_LINES:
+        raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The offer has over {MOST_LINES} lines")
     try:
         # The relay answers whoever reaches it with the right ICE password. Without the client's
         # candidates it never sends to an address, or looks up a name, that an offer supplies.
