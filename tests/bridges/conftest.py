@@ -14,7 +14,7 @@ from tests.bridges.servers import MediaMtx
 from tests.workers.helpers import soon
 
 PATIENCE = 60
-HEADROOM = 300 * TICKS_PER_MS
+HEADROOM = 200 * TICKS_PER_MS
 
 
 class Sidecar:

@@ -6,8 +6,7 @@ import itertools
 from aiortc import RTCSessionDescription
 
 from confvfi_server.rtc import hooks
-from tests.bridges.motion import Pan
-from tests.server.clients import Client, Microphone
+from tests.bridges.clients import Publisher, Viewer
 from tests.workers.helpers import soon
 
 ADDRESS = "10.99.0.1"  # in the namespace; Janus does not answer 127.0.0.1
@@ -24,12 +23,8 @@ class Users:
         self.janus, self.http, self.peers = janus, http, peers
         self.transactions = map(str, itertools.count())
 
-    async def publish(self, feed, room=1234, codec="VP8", sound=False, edit=str, zoom=1):
-        client = self.peers(Client(self.http))
-        if codec:
-            client.add(Pan(zoom), "sendonly", codec)
-        if sound:
-            client.add(Microphone(50), "sendonly", "opus")
+    async def publish(self, feed, room=1234, edit=str, **options):
+        client = self.peers(Publisher(self.http, **options))
         join = {"ptype": "publisher", "id": feed, "display": f"user {feed}"}
         offer = {"type": "offer", "sdp": edit(await describe(client)), "trickle": False}
         client.handle = await self.attach()
@@ -39,15 +34,11 @@ class Users:
         return client
 
     async def watch(self, feed, room=1234):
-        viewer, handle = self.peers(Client(self.http)), await self.attach()
+        viewer, handle = self.peers(Viewer(self.http)), await self.attach()
         reply = await self.ask(handle, "join", room, ptype="subscriber", streams=[{"feed": feed}])
         await viewer.peer.setRemoteDescription(RTCSessionDescription(reply["jsep"]["sdp"], "offer"))
-        viewer.offered, viewer.frames, viewer.sound = reply["jsep"]["sdp"], [], []
-        for media in viewer.peer.getTransceivers():
-            if media.kind == "video":
-                hooks.tap_video(media.receiver, viewer.frames.append)
-            else:
-                hooks.tap_audio(media.receiver, viewer.sound.append)
+        viewer.offered = reply["jsep"]["sdp"]
+        viewer.tap()
         await self.ask(handle, "start", room, {"type": "answer", "sdp": await describe(viewer)})
         return viewer
 

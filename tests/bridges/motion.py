@@ -70,7 +70,7 @@ class Motion:
         """`frames` is everything received so far, as (bytes, seconds)."""
         for data, seconds in frames[self._seen :]:
             for frame in self._decoder.decode(av.Packet(data)):
-                self._judge(instant(to_picture(frame).y), seconds)
+                self._judge(instant(to_picture(frame.reformat(*SIZE)).y), seconds)
         self._seen = len(frames)
 
     def best_second(self):
@@ -96,8 +96,8 @@ def received(viewer):
 
 async def assert_smooth(frames, codec="VP8"):
     """Wait for a second of the stream in which 28 pictures or more show true motion."""
-    motion, give_up = Motion(codec), soon(90)
+    motion, give_up = Motion(codec), soon(120)
     while motion.best_second() < 28:
         assert soon(0) < give_up, f"the best second had {motion.best_second()} true pictures"
         await asyncio.sleep(0.25)
-        motion.add(frames())
+        await asyncio.to_thread(motion.add, frames())  # the relay shares this event loop

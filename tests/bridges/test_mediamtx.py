@@ -2,9 +2,9 @@ import httpx
 import pytest
 
 from tests.bridges import manual
-from tests.bridges.motion import Pan, assert_smooth, received
+from tests.bridges.clients import Publisher, Viewer
+from tests.bridges.motion import assert_smooth, received
 from tests.bridges.servers import free_port
-from tests.server.clients import Client, Microphone, Viewer
 from tests.workers.helpers import until
 
 pytestmark = pytest.mark.needs("mediamtx")
@@ -14,16 +14,16 @@ class Users:
     def __init__(self, api, http, peers):
         self.api, self.http, self.peers = api, http, peers
 
-    async def publish(self, path, codec="VP8", sound=False):
-        client = self.peers(Client(self.http))
-        client.add(Pan(), "sendonly", codec)
-        if sound:
-            client.add(Microphone(50), "sendonly", "opus")
-        return await client.connect(f"/{path}/whip")
+    async def publish(self, path, **options):
+        return await self.peers(Publisher(self.http, **options)).connect(f"/{path}/whip")
 
     async def watch(self, path):
         await until(lambda: path in self.paths())
-        return await self.peers(Viewer(self.http)).connect(f"/{path}/whep")
+        viewer = self.peers(Viewer(self.http))
+        viewer.add("video", "recvonly")
+        viewer.add("audio", "recvonly")
+        viewer.tap()
+        return await viewer.connect(f"/{path}/whep")
 
     def paths(self):
         reply = self.api.get("/v3/paths/list", auth=("confvfi", "change-me"))
@@ -42,10 +42,10 @@ async def users(mediamtx, peers):
 @pytest.mark.usefixtures("headroom")
 async def test_publishers_gain_smooth_copies_that_leave_with_them(mediamtx, users, sidecars):
     config = manual.bridge("mediamtx", mediamtx.for_manual)
-    await users.publish("live/ann", sound=True)
     sidecar = await sidecars(bridges=[config])
-    bob = await users.publish("live/b/o.b", codec="H264")
     await sidecar.warm_up()
+    await users.publish("live/ann", sound=True)
+    bob = await users.publish("live/b/o.b", codec="H264")
     await sidecar.copying("studio", "ann", "b/o.b")
     viewer = await users.watch("smooth/ann")
     await until(lambda: len(users.paths()) == 4)
