@@ -19,17 +19,29 @@ export function legendEntry(label, colour) {
   return entry;
 }
 
+const colours = new Map();
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => colours.clear());
+
 // A canvas knows neither var() nor light-dark(), so the element resolves them.
 export function resolveColour(element, name) {
-  element.style.color = `var(--${name})`;
-  return getComputedStyle(element).color;
+  if (!colours.has(name)) {
+    element.style.color = `var(--${name})`;
+    colours.set(name, getComputedStyle(element).color);
+  }
+  return colours.get(name);
+}
+
+// Setting a side, even to the same length, makes a new bitmap.
+export function resize(canvas, width, height) {
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
 }
 
 // Clears a canvas, and returns its context scaled to CSS pixels.
 export function freshContext(canvas) {
-  canvas.width = canvas.clientWidth * devicePixelRatio;
-  canvas.height = canvas.clientHeight * devicePixelRatio;
+  const sides = [canvas.clientWidth, canvas.clientHeight];
+  resize(canvas, ...sides.map((side) => Math.round(side * devicePixelRatio)));
   const context = canvas.getContext("2d");
+  context.reset();
   context.scale(devicePixelRatio, devicePixelRatio);
   return context;
 }

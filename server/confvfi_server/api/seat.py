@@ -18,7 +18,7 @@ from confvfi_server.rooms import Member, Presence, Rooms
 from confvfi_server.settings import IceServer, describe_problems
 
 _HELLO_TIMEOUT_S = 5
-_REPORT_INTERVAL_S = 0.15
+_REPORT_INTERVAL_S = 0.2
 _MESSAGE_INTERVAL_S = 0.02
 _ADMINS_INVITATION_S = 24 * 3600
 

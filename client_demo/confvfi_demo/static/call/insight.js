@@ -32,6 +32,7 @@ export class Insight {
     this.#strip.add(slots);
     if (performance.now() - this.#writtenAt < READING_MS) return;
     this.#writtenAt = performance.now();
+    this.#strip.count();
     const { controls } = status;
     const words = verdict(status);
     setText(byId("verdict"), this.#person.camera_off ? "Not filling: the camera is off." : words);

@@ -1,7 +1,7 @@
 // Where picture and sound come from. A picture source is
 // { draw(context), stop(), video?: what it plays in, track?: what can be sent as it is }.
 
-import { make } from "../dom.js";
+import { make, resize } from "../dom.js";
 import { drawScene } from "./scene.js";
 
 const TROUBLE = {
@@ -71,8 +71,4 @@ async function play(properties, height, release) {
     context.drawImage(video, 0, 0, context.canvas.width, context.canvas.height);
   };
   return { video, draw, stop };
-}
-
-function resize(canvas, width, height) {
-  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
 }

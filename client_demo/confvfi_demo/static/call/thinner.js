@@ -4,6 +4,7 @@ import { make } from "../dom.js";
 
 const FULL_RATE = 30;
 const FRAME_MS = 1000 / FULL_RATE;
+const IDLE_MS = 250;
 const BURST_EVERY_MS = 1000;
 const BURST_MS = 3 * FRAME_MS;
 
@@ -11,6 +12,8 @@ export class Thinner {
   fps = FULL_RATE;
   bursts = false;
   #context = make("canvas").getContext("2d", { alpha: false });
+  #ticker = new Worker(new URL("ticker.js", import.meta.url));
+  #tickAt = 0;
   #source = null;
   #due = 0;
   #burstAt = 0;
@@ -19,10 +22,8 @@ export class Thinner {
   constructor() {
     [this.track] = this.#context.canvas.captureStream().getVideoTracks();
     this.track.contentHint = "motion";
-    const ticker = new Worker(new URL("ticker.js", import.meta.url));
-    ticker.postMessage(FULL_RATE);
-    // A video sets the pace with its own frames, but reports none while the tab is hidden.
-    ticker.onmessage = () => performance.now() - this.#presentedAt > 250 && this.#offer();
+    this.#ticker.onmessage = () => this.#tick();
+    this.#tick();
   }
 
   get harmless() {
@@ -39,6 +40,16 @@ export class Thinner {
       source.video.requestVideoFrameCallback(presented);
     };
     source?.video?.requestVideoFrameCallback(presented);
+  }
+
+  // A video sets the pace with its own frames, but reports none while the tab is hidden. Each tick
+  // asks for the next, so that none pile up on a slow device.
+  #tick() {
+    const now = performance.now();
+    const needed = this.#source && now - this.#presentedAt > IDLE_MS;
+    this.#tickAt = Math.max(now, this.#tickAt + (needed ? FRAME_MS : IDLE_MS));
+    this.#ticker.postMessage(this.#tickAt - now);
+    if (needed) this.#offer();
   }
 
   #offer() {

@@ -1,0 +1,76 @@
+"""Someone at the call page, driven through what they see."""
+
+import re
+
+from playwright.sync_api import expect
+
+PATIENCE_MS = 60_000
+
+# The loudest sample of an element's sound in the next 1.3 s. The fake microphone beeps every second.
+LOUDNESS = """async (player) => {
+  const audio = new AudioContext();
+  const ear = new AnalyserNode(audio, { fftSize: 32768 });
+  audio.createMediaStreamSource(player.srcObject).connect(ear);
+  const samples = new Float32Array(ear.fftSize);
+  let peak = 0;
+  while (audio.currentTime < 1.3) {
+    await new Promise((resolve) => setTimeout(resolve, 200));
+    ear.getFloatTimeDomainData(samples);
+    peak = Math.max(peak, ...samples);
+  }
+  await audio.close();
+  return peak;
+}"""
+
+
+def fps_between(low, high):
+    return re.compile(f"^({'|'.join(map(str, range(low, high + 1)))}) fps$")
+
+
+class Person:
+    def __init__(self, context, url):
+        self.page = page = context.new_page()
+        self.problems = []
+        origin = re.match(r"https?://[^/]+", url)[0]
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: self.problems.append(error.stack))
+        page.on("request", lambda sent: origin in sent.url or self.problems.append(sent.url))
+        page.goto(url)
+        self.tiles = page.get_by_role("figure")
+        self.alert = page.get_by_role("alert")
+
+    def prepare(self, source=None):
+        expect(self.page.locator("#preview-note")).to_be_hidden()
+        self.page.get_by_label("Size").select_option("180p")
+        if source:
+            self.page.locator("#source").select_option(source)
+        return self
+
+    def join(self, name=""):
+        self.page.get_by_label("Your name").fill(name)
+        self.page.keyboard.press("Enter")
+        return self
+
+    def press(self, label):
+        self.page.get_by_role("button", name=label, exact=True).click()
+
+    def tile(self, name):
+        return self.tiles.filter(has_text=name)
+
+    def shown_fps(self, name, variant="smooth"):
+        return self.tile(name).locator(f".{variant} b")
+
+    def sees(self, name):
+        expect(self.shown_fps(name)).to_have_text(fps_between(1, 60))
+
+    def comes_to_hear(self, name, sound=True):
+        player = self.tile(name).locator("audio")
+        expect(player).to_have_js_property("readyState", 4)
+        assert player.evaluate("player => !player.muted && !player.paused")
+        assert any((player.evaluate(LOUDNESS) > 0.01) == sound for _ in range(15))
+
+    def invitation(self):
+        self.press("Invite")
+        link = self.page.get_by_label("Anyone with this link").input_value()
+        self.page.keyboard.press("Escape")
+        return link
