@@ -5,7 +5,8 @@ from confvfi.timeline.ticks import TICKS_PER_MS
 
 _FIRST_GUESS = 15 * TICKS_PER_MS  # the cost of a picture, until one has been measured
 _LEAN = 7 * TICKS_PER_MS  # a viewer's jitter buffer hides a picture that is this late
-_RISE, _FALL = 0.25, 0.04  # of the stream's own time
+_RISE = 0.25  # of the stream's own time
+_FALL = 0.02  # a receiver speeds its sound up no faster, and it would trail the picture
 _ONE_EVENT = 90 * TICKS_PER_MS  # needs this close together are one stall, and no pattern
 
 

@@ -26,7 +26,7 @@ def test_a_choppy_spell_is_filled_and_time_never_jumps():
     call = simulate(steady(30, 3) + steady(10, 5, start=3) + steady(30, 12, start=8))
     began, ended = switches(call, 20_000)
     assert 3000 < began < 3200
-    assert 12_000 < ended < 14_500
+    assert 12_000 < ended < 16_000
     assert all(16 < pause < 60 for pause in call.pauses(after=3300, before=20_000))
 
 
@@ -46,13 +46,13 @@ def test_switched_off_it_stops_filling_at_once_and_gives_the_delay_back_graduall
     call = simulate(steady(10, 8), change=change)
     assert not call.slots(Fill, after=4200)
     assert call.delay_at(4100) > 55
-    assert 5500 < call.switches[-1] < 6000
+    assert 7200 < call.switches[-1] < 7800
 
 
 def test_a_lowered_budget_is_reached_gradually_and_prediction_takes_over():
     call = simulate(steady(10, 10), change=lambda t, ms: t.configure(30, 0 if ms > 4000 else 150))
-    assert min(b[1] - a[1] for a, b in itertools.pairwise(call.delays)) > -4.1
-    assert call.delay_at(6000) == 0
+    assert min(b[1] - a[1] for a, b in itertools.pairwise(call.delays)) > -2.1
+    assert call.delay_at(8000) == 0
     assert call.fps(1000, 9000) == pytest.approx(30, abs=0.3)
 
 
