@@ -51,6 +51,7 @@ def test_alone_you_see_yourself_filled_and_so_does_the_operator(visit, url):
     operator.page.on("dialog", lambda dialog: dialog.accept())
     operator.press(f"End {stream['name']}")
     expect(row).to_have_count(0)
+    expect(operator.page.get_by_role("button", name="End")).to_be_visible()  # it came back
 
 
 def test_bursts_and_stalls_reach_the_relay_as_gaps_of_their_kind(visit, url):

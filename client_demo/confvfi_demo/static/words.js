@@ -26,11 +26,12 @@ const REASONS = {
   end: "the stream ended",
 };
 
-export function verdict({ mode, reason, input_fps: input, output_fps: output }) {
+export function verdict({ mode, reason, input_fps: input, output_fps: output, controls }) {
   if (MODES[mode]) return MODES[mode];
   if (!input) return "Not filling: no new pictures are arriving.";
   const filling = mode === "filling" && output > input + 1;
-  if (reason) return `${filling ? "Holding some frames" : "Not filling"}: ${REASONS[reason]}.`;
+  const mostly = filling || (mode === "filling" && output > 0.9 * controls.fps);
+  if (reason) return `${mostly ? "Holding some frames" : "Not filling"}: ${REASONS[reason]}.`;
   if (filling) return "Filling the gaps.";
   return mode === "filling" ? "No gaps just now." : "Nothing to fill: passed on as it came.";
 }

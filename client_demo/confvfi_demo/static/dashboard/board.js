@@ -49,7 +49,7 @@ export class Board {
     );
     const columns = {
       Stream: (stream) => stream.name,
-      Video: (stream) => `${stream.codec} ${stream.width}×${stream.height}`,
+      Video: (stream) => (stream.width ? `${stream.codec} ${stream.width}×${stream.height}` : "–"),
       "In → out": (stream) =>
         `${Math.round(stream.input_fps)} → ${rounded(stream.output_fps, "fps")}`,
       Delay: (stream) => `${Math.round(delay(stream))} of ${stream.controls.budget_ms} ms`,

@@ -42,7 +42,7 @@ async function poll() {
     ["streams", "workers"].map((path) => api("GET", path, token)),
   );
   byId("board").hidden = false;
-  byId("start").href = token ? `/#token=${encodeURIComponent(token)}` : "/";
+  byId("start").hidden = Boolean(token); // a call would need an invitation
   board.show(streams, workers);
 }
 
