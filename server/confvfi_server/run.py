@@ -1,6 +1,7 @@
 """Runs the relay until it is told to stop."""
 
 import asyncio
+import gc
 import logging
 import os
 import resource
@@ -84,6 +85,7 @@ async def run_relay(settings: Settings, say: Callable[[str], None]) -> None:
     pool = WorkerPool(settings.model, settings.device, settings.workers or None)
     relay = Relay(settings, pool, Metrics())
     server = Server(relay)
+    gc.freeze()  # or each full collection would walk the imported libraries while calls wait
     with _listen(settings.host, settings.port) as listener:
         say(f"confvfi: the demo is at {settings.url(listener.getsockname()[1])}/")
         serving = asyncio.create_task(server.serve([listener]))

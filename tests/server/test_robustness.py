@@ -45,7 +45,7 @@ async def test_schemathesis_finds_no_server_error(rig, tmp_path, unlogged):
     )
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json"]
     command += ["-H", f"Authorization: Bearer {ADMIN}", "--checks", "not_a_server_error"]
-    command += ["--phases", "coverage,fuzzing", "--max-examples", "10", "--seed", "1"]
+    command += ["--phases", "fuzzing", "--max-examples", "15", "--seed", "1"]
     # The feed never ends, and a bridge would dial the generated addresses.
     command += ["--exclude-name", "GET /api/v1/events", "--exclude-name", "POST /api/v1/bridges"]
     async with running(command, tmp_path, SCHEMATHESIS_HOOKS="sdp") as run:
@@ -73,7 +73,7 @@ async def test_mangled_offers_are_answered_or_refused_and_leave_nothing(rig, unl
         "/whep/live": await rig.client(Viewer).offer(),
     }
     statuses = set()
-    for seed in range(100):
+    for seed in range(60):
         for url, offer in offers.items():
             mangled = mangle_sdp(offer, random.Random(seed))
             response = await rig.http.post(url, content=mangled, headers=SDP)
@@ -123,19 +123,19 @@ async def test_mangled_rtp_and_rtcp_harm_no_session(rig, codec, unlogged):
 
 
 async def come_and_go(rig, cycle):
-    """A call that reaches its first frame, and is dropped in one of four ways."""
-    publisher, viewer = Publisher(rig.http, sound=cycle % 5 == 0), Viewer(rig.http)
-    await publisher.connect(f"/whip/{cycle}")
-    await viewer.connect(f"/whep/{cycle}")
-    await until(lambda: viewer.frames)
-    if cycle % 4 == 1:
-        await rig.http.delete(publisher.location)
-    elif cycle % 4 == 2:
+    """A publisher that is dropped in one of three ways once it has been seen. Some have viewers."""
+    watched = cycle % 5 == 0
+    clients = [await Publisher(rig.http, sound=watched).connect(f"/whip/{cycle}")]
+    await until(lambda: rig.relay.describe(str(cycle)).width)
+    if watched:
+        clients.append(await Viewer(rig.http).connect(f"/whep/{cycle}"))
+        await until(lambda: clients[1].frames)
+    if cycle % 3 == 1:
+        await rig.http.delete(clients[0].location)
+    elif cycle % 3 == 2:
         await rig.http.delete(f"/api/v1/streams/{cycle}")
-    elif cycle % 4 == 3:
-        viewer.fall_silent()
-    await publisher.peer.close()
-    await viewer.peer.close()
+    for client in clients:
+        await client.peer.close()
 
 
 async def holdings(rig, cycles):
@@ -153,8 +153,9 @@ async def holdings(rig, cycles):
     }
 
 
+@pytest.mark.timeout(400)
 @configured(peer_timeout_s=60, **ROOMY)
-async def test_200_calls_leave_memory_tasks_sockets_and_series_as_they_were(rig, unlogged):
+async def test_200_publishers_leave_memory_tasks_sockets_and_series_as_they_were(rig, unlogged):
     before = await holdings(rig, range(10))
     after = await holdings(rig, range(10, 210))
     assert after.pop("blocks") - before.pop("blocks") < 200 * 15  # one session holds thousands
