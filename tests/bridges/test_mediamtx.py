@@ -68,7 +68,7 @@ async def test_publishers_gain_smooth_copies_that_leave_with_them(mediamtx, user
 async def test_both_kinds_wait_for_a_source_and_survive_a_restart(mediamtx, users, sidecars):
     everything = manual.bridge("mediamtx", mediamtx.for_manual) | {"source_prefix": ""}
     one = manual.bridge("whep-whip", mediamtx.for_manual)
-    sidecar = await sidecars(bridges=[everything, one], peer_timeout_s=6)
+    sidecar = await sidecars(bridges=[everything, one], peer_timeout_s=4)
     for name in ("studio", "stage"):
         assert (await sidecar.in_state(name, "waiting"))["last_error"] is None
 
@@ -105,33 +105,27 @@ async def test_mistakes_are_named(mediamtx, users, sidecar):
 
 @pytest.mark.needs("ffmpeg")
 async def test_a_codec_that_cannot_be_carried_is_named(mediamtx, users, sidecar, spawn):
-    for path, video, sound in (("vp9", "libvpx-vp9", "aac"), ("aac", "libx264", "aac")):
+    for path, codecs in {
+        "vp9": "-c:v libvpx-vp9 -deadline realtime -strict experimental -c:a aac",
+        "aac": "-c:v libx264 -tune zerolatency -c:a aac",
+        "b-frames": "-c:v libx264 -preset veryfast -bf 2 -b_strategy 0 -an",
+    }.items():
         await spawn(
-            *(
-                "ffmpeg",
-                "-v",
-                "error",
-                "-re",
-                "-f",
-                "lavfi",
-                "-i",
-                "testsrc2=64x64:10[out0];sine[out1]",
-            ),
-            *("-c:v", video, "-g", 5, "-bf", 0, "-c:a", sound),
-            *(("-deadline", "realtime") if path == "vp9" else ("-tune", "zerolatency")),
-            *("-strict", "experimental", "-rtsp_transport", "tcp"),
-            *("-f", "rtsp", f"rtsp://{mediamtx.rtsp}/live/{path}"),
+            *("ffmpeg", "-v", "error", "-re", "-f", "lavfi"),
+            *("-i", "testsrc2=64x64:10[out0];sine[out1]", "-g", 5, *codecs.split()),
+            *("-rtsp_transport", "tcp", "-f", "rtsp", f"rtsp://{mediamtx.rtsp}/live/{path}"),
         )
     config = manual.bridge("mediamtx", mediamtx.for_manual)
-    await until(lambda: len(users.paths()) == 2)
+    await until(lambda: len(users.paths()) == 3)
     await sidecar.make(config)
     status = await sidecar.status(
-        "studio", lambda status: [c["state"] for c in status["copies"]] == ["retrying"] * 2
+        "studio", lambda status: [c["state"] for c in status["copies"]] == ["retrying"] * 3
     )
     reasons = {copy["source"]: copy["reason"] for copy in status["copies"]}
     assert "video is VP9" in reasons["vp9"]
     assert "sound is MPEG-4 Audio" in reasons["aac"]
-    assert len(users.paths()) == 2
+    assert "B-frames" in reasons["b-frames"]
+    assert "smooth/vp9" not in users.paths()
 
     await sidecar.delete("studio")
     await sidecar.make(config | {"sound": False})

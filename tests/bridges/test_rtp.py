@@ -71,13 +71,15 @@ async def test_ffmpeg_gets_a_smooth_copy_and_may_leave_and_return(ports, sidecar
     await sidecar.in_state("plain", "live")
     viewer = await spawn(  # it joins late, and cannot ask for a key frame
         *(*FFMPEG, "-protocol_whitelist", "file,udp,rtp", "-localaddr", "127.0.0.1"),
+        *("-fpsprobesize", 0, "-listen_timeout", 60),
         *("-i", tmp_path / "copy.sdp", "-c", "copy", "-flush_packets", 1, tmp_path / "copy.nut"),
     )
     await assert_smooth(lambda: recorded(tmp_path / "copy.nut"))
 
     publisher.send_signal(signal.SIGINT)
     await sidecar.in_state("plain", "waiting")
-    await asyncio.wait_for(viewer.wait(), 60)
+    viewer.kill()
+    await viewer.wait()
     with av.open(tmp_path / "copy.nut") as recording:
         assert max(frame.to_ndarray().max() for frame in recording.decode(audio=0)) > 0.05
     await publish()

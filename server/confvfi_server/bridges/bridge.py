@@ -82,7 +82,7 @@ class Bridge:
         """Copy exactly these from now on."""
         for name, follower in list(self._followers.items()):
             if name not in sources or sources[name].version != follower.version:
-                self._followers.pop(name).task.cancel()
+                _stop(self._followers.pop(name).task)
         for name, source in sources.items():
             if name not in self._followers:
                 progress = Progress(partial(self._report, name))
@@ -101,8 +101,7 @@ class Bridge:
     async def close(self) -> None:
         """Returns once every copy has been withdrawn."""
         for task in self._tasks:
-            if not task.cancelling():
-                task.cancel()
+            _stop(task)
         await asyncio.gather(*self._tasks, return_exceptions=True)
         for release in self.on_close:
             release()
@@ -142,3 +141,8 @@ class Bridge:
         for secret in self.config.secrets():
             text = text.replace(secret, "***")
         return "".join(c if c.isprintable() else " " for c in text[:_LONGEST_MESSAGE])
+
+
+def _stop(task: asyncio.Task[None]) -> None:
+    if not task.cancelling():  # a second cancellation would cut its farewells short
+        task.cancel()

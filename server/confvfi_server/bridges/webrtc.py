@@ -1,5 +1,6 @@
 """A copy's two WebRTC connections, whatever carries their SDP."""
 
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from confvfi_server.rtc.offer import read_offer
 from confvfi_server.rtc.session import Session
 
 Exchange = Callable[[str], Awaitable[str]]  # takes our offer, and returns the SFU's answer
+_BRIEF_SECONDS = 1.5  # a source that leaves sooner has more likely turned us away
 
 
 async def pull(copy: Copy, exchange: Exchange, *, sound: bool) -> None:
@@ -71,7 +73,7 @@ class _Link:
         self.session = Session(copy.relay.settings)
         self._copy = copy
         self._role = role
-        self._connected = False
+        self._connected_at: float | None = None
         self.session.on_close(lambda: copy.end(self._why_closed()))
         copy.cleanup.push_async_callback(self.session.end)
 
@@ -86,12 +88,15 @@ class _Link:
 
     async def connect(self) -> None:
         await self._copy.until(lambda: self.session.connected)
-        self._connected = True
+        self._connected_at = time.monotonic()
 
     def _why_closed(self) -> Exception:
-        if not self._connected:
+        if self._connected_at is None:
             advice = "check that UDP reaches the addresses that it announces"
             return BridgeError(Cause.NO_MEDIA, f"No media path to the {self._role}: {advice}")
+        if self._role == "source" and time.monotonic() - self._connected_at < _BRIEF_SECONDS:
+            advice = "MediaMTX does so when H.264 has B-frames"
+            return BridgeError(Cause.NO_MEDIA, f"The source hung up at once; {advice}")
         if self._role == "source":
             return NotLive("The source has left")
         return BridgeError(Cause.DISCONNECTED, "The sink hung up or fell silent")
