@@ -46,7 +46,7 @@ class SmoothedTrack(MediaStreamTrack):
         super().__init__()
         self._source, self._pool = source, pool
         self._timeline: Timeline[Image] = Timeline(fps, budget_ms)
-        self._waiting: asyncio.Queue[tuple[Image, int] | None] = asyncio.Queue()
+        self._frames: asyncio.Queue[tuple[Image, int] | None] = asyncio.Queue()
         self._task: asyncio.Task[None] | None = None
 
     @property
@@ -59,8 +59,8 @@ class SmoothedTrack(MediaStreamTrack):
             raise MediaStreamError
         if self._task is None:
             self._task = asyncio.create_task(self._run())
-            self._task.add_done_callback(lambda _: self._waiting.put_nowait(None))
-        if (item := await self._waiting.get()) is None:
+            self._task.add_done_callback(lambda _: self._frames.put_nowait(None))
+        if (item := await self._frames.get()) is None:
             self.stop()
             raise (not self._task.cancelled() and self._task.exception()) or MediaStreamError()
         image, timestamp = item
@@ -106,6 +106,6 @@ class SmoothedTrack(MediaStreamTrack):
                     smoother.add(image, timestamp, now(), apart)
 
     def _show(self, image: Image, timestamp: int) -> None:
-        if self._waiting.qsize() >= _MOST_WAITING:
-            self._waiting.get_nowait()
-        self._waiting.put_nowait((image, timestamp))
+        if self._frames.qsize() >= _MOST_WAITING:
+            self._frames.get_nowait()
+        self._frames.put_nowait((image, timestamp))
