@@ -117,7 +117,7 @@ class Timeline(Planner[H]):
         its_own = place > self._scene.newest.time + cadence - self._step // 2
         if its_own or expected + delay.first_cost <= due + self._grace:  # worth waiting for
             return max(due + self._grace // 2 - delay.first_cost, expected + JITTER)
-        return due - delay.first_cost
+        return due - delay.first_cost - self._grace // 2  # the cost is only a median
 
     def advance(self, now: int) -> list[Slot[H]]:
         """Predict the slots that can wait no longer."""
