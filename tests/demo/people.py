@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 PATIENCE_MS = 60_000
 
-# The loudest sample of an element's sound in the next 1.3 s. The fake microphone beeps every second.
+# The loudest sample of an element's sound in 1.3 s. The fake microphone beeps every second.
 LOUDNESS = """async (player) => {
   const audio = new AudioContext();
   const ear = new AnalyserNode(audio, { fftSize: 32768 });
