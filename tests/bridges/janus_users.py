@@ -5,7 +5,8 @@ import itertools
 
 from aiortc import RTCSessionDescription
 
-from confvfi_server.rtc import hooks
+from confvfi_server.rtc import addresses
+from confvfi_server.settings import Settings
 from tests.bridges.clients import Publisher, Viewer
 from tests.workers.helpers import soon
 
@@ -13,7 +14,7 @@ ADDRESS = "10.99.0.1"  # in the namespace; Janus does not answer 127.0.0.1
 
 
 async def describe(client):
-    hooks.bind_media(client.peer, [ADDRESS])
+    addresses.place(client.peer, Settings(media_addresses=[ADDRESS]))
     await client.peer.setLocalDescription()
     return client.peer.localDescription.sdp
 

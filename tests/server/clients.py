@@ -17,7 +17,8 @@ from aiortc import (
 
 from confvfi.media.frames import to_picture
 from confvfi.media.picture import Picture
-from confvfi_server.rtc import hooks
+from confvfi_server.rtc import addresses, hooks
+from confvfi_server.settings import Settings
 from tests.footage import scene, video_frame
 
 SDP = {"Content-Type": "application/sdp"}
@@ -77,7 +78,7 @@ class Client:
         return transceiver
 
     async def offer(self):
-        hooks.bind_media(self.peer, ["127.0.0.1"])
+        addresses.place(self.peer, Settings(media_addresses=["127.0.0.1"]))
         await self.peer.setLocalDescription()
         return self.peer.localDescription.sdp
 

@@ -7,8 +7,9 @@ from aiortc import RTCRtpCodecParameters
 from aiortc.rtp import RtpPacket
 
 from confvfi.timeline.ticks import rtp_step
-from confvfi_server.rtc import hooks
+from confvfi_server.rtc import addresses, hooks
 from confvfi_server.rtc.offer import read_offer
+from confvfi_server.settings import Settings
 from tests.server.clients import Publisher, Viewer
 from tests.workers.helpers import until
 
@@ -24,15 +25,15 @@ async def pair(rig):
     return publisher, viewer
 
 
-async def test_bind_media_offers_exactly_the_chosen_address(pair):
+async def test_gathering_offers_exactly_the_chosen_address(pair):
     lines = [line for line in pair[1].answer.splitlines() if line.startswith("a=candidate")]
     assert {line.split()[4] for line in lines} == {"127.0.0.1"}
 
 
-async def test_bind_media_offers_loopback_on_a_machine_with_nothing_else(rig, monkeypatch):
-    monkeypatch.setattr(hooks, "get_host_addresses", lambda **_: [])
+async def test_gathering_offers_loopback_on_a_machine_with_nothing_else(rig, monkeypatch):
+    monkeypatch.setattr(addresses, "get_host_addresses", lambda *_: [])
     peer = rig.client(Viewer).peer
-    hooks.bind_media(peer, [])
+    addresses.place(peer, Settings())
     await peer.setLocalDescription()
     assert " 127.0.0.1 " in peer.localDescription.sdp
 

@@ -48,12 +48,11 @@ def check_addresses(settings: Settings) -> None:
 
 def place(peer: RTCPeerConnection, settings: Settings) -> None:
     """Call it before the local description is set."""
-    for connection in hooks._ice_connections(peer):
-        connection.get_component_candidates = partial(_gather, connection, settings)
+    hooks.gather_with(peer, partial(_gather, settings))
 
 
 async def _gather(
-    connection: Connection, settings: Settings, component: int, addresses: list[str]
+    settings: Settings, connection: Connection, component: int, addresses: list[str]
 ) -> list[Candidate]:
     """Stands in for aioice's own gathering, which knows no port range or public address."""
     candidates = []
@@ -70,7 +69,7 @@ async def _gather(
             lambda protocol=protocol: protocol,  # type: ignore[misc]
             sock=bound,
         )
-        connection._protocols.append(protocol)
+        hooks.adopt_socket(connection, protocol)
         candidates.append(protocol.local_candidate)
     return _public_first(candidates, settings)
 

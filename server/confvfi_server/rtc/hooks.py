@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-from aioice.ice import get_host_addresses
+from aioice.ice import Connection, StunProtocol
 from aiortc import (
     RTCDtlsTransport,
     RTCPeerConnection,
@@ -58,20 +59,6 @@ def accept_layer_names() -> None:
 def usable_codecs(kind: str, offered: list[RTCRtpCodecParameters]) -> list[RTCRtpCodecParameters]:
     """The offered codecs that aiortc would agree to, in the offer's order."""
     return find_common_codecs(CODECS[kind], offered)
-
-
-def bind_media(peer: RTCPeerConnection, addresses: Sequence[str]) -> None:
-    """Choose where media is received; none means everywhere, with loopback, which aioice omits.
-
-    Call it before the local description is set.
-    """
-    chosen = list(addresses) or [*get_host_addresses(use_ipv4=True, use_ipv6=True), "127.0.0.1"]
-    for connection in _ice_connections(peer):
-
-        def gather(component: int, addresses: list[str], connection: Any = connection) -> Any:
-            return type(connection).get_component_candidates(connection, component, chosen)
-
-        connection.get_component_candidates = gather
 
 
 def signs_of_life(peer: RTCPeerConnection) -> int:
@@ -236,6 +223,16 @@ def _overhear(target: object, method: str, listener: Callable[[Any], None]) -> N
         return handle(packet, **details)
 
     setattr(target, method, heard)
+
+
+def gather_with(peer: RTCPeerConnection, gather: Callable[..., object]) -> None:
+    """Have `gather(connection, component, addresses)` find the local candidates."""
+    for connection in _ice_connections(peer):
+        _replace(connection, "get_component_candidates", partial(gather, connection))
+
+
+def adopt_socket(connection: Connection, protocol: StunProtocol) -> None:
+    connection._protocols.append(protocol)
 
 
 def _ice_connections(peer: RTCPeerConnection) -> set[Any]:
