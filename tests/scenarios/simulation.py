@@ -39,6 +39,7 @@ class Call:
     released: list = field(default_factory=list)  # (ms, slot)
     delays: list = field(default_factory=list)  # (ms, added ms) after each real frame
     switches: list = field(default_factory=list)  # ms: to filling, back to forwarding, and so on
+    resting: list = field(default_factory=list)  # real frames put back up after a long silence
     gaps: Counter = field(default_factory=Counter)
 
     def delay_at(self, ms):
@@ -63,9 +64,9 @@ class Call:
         return [later - earlier for earlier, later in itertools.pairwise(shown)]
 
     def first_showings(self):
-        """Each real frame's slot, and when it left. A frame comes again after a long silence."""
-        firsts = {s.frame: (s, at) for at, s in reversed(self.released) if isinstance(s, Real)}
-        return dict(sorted(firsts.values(), key=lambda first: first[0].index))
+        """Each real frame's slot in the flow of the call, and when it left."""
+        real = ((at, slot) for at, slot in self.released if isinstance(slot, Real))
+        return {slot: at for at, slot in real if slot not in self.resting}
 
     def waits(self, after=0):
         """How long each real frame was held back."""
@@ -122,7 +123,9 @@ def simulate(
                 wanted = timeline.note_made(subject, "made" if pacer.awaits(subject) else None)
                 pacer.deliver(subject, "made" if wanted else Reason.OVERTAKEN)
                 timeline.note_cost(took, now)
-        for slot in planned + (timeline.advance(now) if live else []):
+        unprompted = timeline.advance(now) if live else []
+        call.resting += [slot for slot in unprompted if isinstance(slot, Real)]
+        for slot in planned + unprompted:
             pacer.add(slot)
             if isinstance(slot, Fill) and cost(now / TICKS_PER_MS) is None:
                 pacer.deliver(slot, Reason.WARMING_UP)
