@@ -6,8 +6,6 @@ from cv2.typing import MatLike
 
 from confvfi.media.picture import Plane
 
-# In 8-bit levels, as `change` measures them: about what an encoder adds to a repeated frame.
-_REPEAT_CHANGE = 4.0
 _SKETCH_PIXELS = 320 * 240
 _PATCH = 4
 
@@ -19,13 +17,6 @@ _NOISE_FLOOR = 2.0
 _CUT_MISMATCH = 0.55
 # Blank pictures have no structure to compare. Their levels must differ by this many deviations.
 _NEW_COLOUR = 5
-
-
-def is_repeat(before: Plane, after: Plane, depth: int = 8) -> bool:
-    """The same picture again, perhaps through a lossy encoder. A still scene looks the same."""
-    if before.shape != after.shape:
-        return False
-    return change(sketch(before), sketch(after), depth) <= _REPEAT_CHANGE
 
 
 def sketch(plane: Plane) -> MatLike:
