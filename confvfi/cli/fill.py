@@ -1,7 +1,9 @@
 """`confvfi fill`."""
 
+import gc
 import json
 import math
+import os
 from dataclasses import asdict
 from fractions import Fraction
 from pathlib import Path
@@ -68,6 +70,7 @@ def fill(
     """Fill the gaps and freezes in a recording."""
     if budget_ms is not None and not math.isfinite(budget_ms):
         raise typer.BadParameter("it must be a number", param_hint="--budget-ms")
+    _spare_the_cpu()
     from confvfi.recordings.pipeline import FillOptions, fill_file
 
     options = FillOptions(
@@ -78,3 +81,11 @@ def fill(
     for note in summary.notes:
         typer.echo(f"confvfi: {note}", err=True)
     typer.echo(json.dumps(asdict(summary), indent=2) if as_json else summary.describe())
+
+
+def _spare_the_cpu() -> None:
+    """Settings of the whole process, which `fill_file` must leave to its caller."""
+    # The pipeline has threads of its own. These pools only spin, on pictures this small.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    gc.set_threshold(50_000)  # imports make many objects, and no garbage

@@ -1,5 +1,6 @@
 """Entry point. Command modules import heavy libraries only when they run."""
 
+import gc
 import sys
 
 import typer
@@ -33,3 +34,5 @@ def main() -> None:
         app()
     except ConfvfiError as error:
         sys.exit(f"confvfi: {error}")
+    finally:
+        gc.freeze()  # or the exit spends half a second collecting the libraries' objects

@@ -15,6 +15,7 @@ _CONTRAST = 48
 _NOISE_FLOOR = 2.0
 # Hand-held footage at 5 fps stays below this mismatch, and unrelated scenes score about 0.9.
 _CUT_MISMATCH = 0.55
+_PLAINLY_ALIKE = 0.15  # a mean difference, in deviations, that needs no closer look
 # Blank pictures have no structure to compare. Their levels must differ by this many deviations.
 _NEW_COLOUR = 5
 
@@ -33,10 +34,13 @@ def change(before: MatLike, after: MatLike, depth: int = 8) -> float:
     return float(patches.max()) / (1 << depth - 8)
 
 
-def is_cut(before: Plane, after: Plane) -> bool:
-    """Whether no motion leads from one to the other. A change of exposure does not count."""
+def is_cut(before: MatLike, after: MatLike) -> bool:
+    """Whether no motion leads from one plane or sketch to the other. Exposure does not count."""
     if before.shape != after.shape:
         return True
+    spread = cv2.meanStdDev(before)[1].item() + _NOISE_FLOOR
+    if cv2.norm(before, after, cv2.NORM_L1) < _PLAINLY_ALIKE * spread * before.size:
+        return False
     first, first_mean, first_deviation = _thumbnail(before)
     second, second_mean, second_deviation = _thumbnail(after)
     if abs(first_mean - second_mean) > _NEW_COLOUR * (first_deviation + second_deviation):
@@ -47,7 +51,7 @@ def is_cut(before: Plane, after: Plane) -> bool:
     )
 
 
-def _thumbnail(plane: Plane) -> tuple[MatLike, float, float]:
+def _thumbnail(plane: MatLike) -> tuple[MatLike, float, float]:
     """A thumbnail at a fixed brightness and contrast, and the mean and deviation that it had."""
     size = (4 * _THUMBNAIL_WIDTH, 4 * _THUMBNAIL_HEIGHT)
     small = _halve(_halve(cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST)))

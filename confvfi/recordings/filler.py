@@ -6,10 +6,8 @@ from fractions import Fraction
 from functools import lru_cache
 from itertools import repeat
 
-import av
-
 from confvfi.inference.interpolator import Interpolator
-from confvfi.media.frames import to_frame
+from confvfi.media.picture import Picture
 from confvfi.recordings.lookahead import with_later
 from confvfi.recordings.shots import Shot
 from confvfi.recordings.summary import Summary
@@ -28,7 +26,9 @@ def plan(
     timeline = RecordedTimeline[Shot](fps, budget_ms, predict_ms=predict_ms)
     last, unshown, step = None, None, round(CLOCK_RATE / fps)
     for shot in shots:
-        slots = timeline.push(shot, shot.time, apart=separation(last, shot) if last else None)
+        apart = separation(last, shot) if last else None
+        shot.scene = last.scene + bool(apart) if last else 0
+        slots = timeline.push(shot, shot.time, apart=apart)
         yield from _holding(unshown, slots)
         unshown = None if slots else shot
         if last and shot.time > last.time:
@@ -49,10 +49,11 @@ def _holding(unshown: Shot | None, slots: list[Slot[Shot]]) -> list[Slot[Shot]]:
 
 def render(
     slots: Iterable[Slot[Shot]], model: Interpolator, summary: Summary, *, two_way: bool
-) -> Iterator[av.VideoFrame]:
+) -> Iterator[Shot | Picture]:
     """A held frame is the same object again. Counts what it does in `summary`."""
     anchor = lru_cache(maxsize=6)(lambda shot: model.prepare(shot.picture))
     in_gap = filling = False
+    shown: Shot | Picture
     for slot, following in with_later(slots) if two_way else zip(slots, repeat(None)):
         missing = not isinstance(slot, Real) and getattr(slot, "reason", None) != Reason.END
         summary.gaps_found += missing and not in_gap
@@ -60,15 +61,14 @@ def render(
         in_gap, filling = missing, missing and (filling or isinstance(slot, Fill))
         if isinstance(slot, Real):
             summary.real += 1
-            frame = slot.frame.frame
+            shown = slot.frame
         elif isinstance(slot, Fill):
             summary.predicted += slot.predicted
             summary.interpolated += not slot.predicted
             earlier = slot.earlier and (anchor(slot.earlier[0]), slot.earlier[1])
             later = following and (anchor(following[0]), following[1])
-            picture = model.render(anchor(slot.before), anchor(slot.after), slot.t, earlier, later)
-            frame = to_frame(picture, like=slot.before.frame)
+            shown = model.render(anchor(slot.before), anchor(slot.after), slot.t, earlier, later)
         else:
             summary.held[slot.reason] = summary.held.get(slot.reason, 0) + slot.count
         for _ in range(slot.count if isinstance(slot, Hold) else 1):
-            yield frame
+            yield shown

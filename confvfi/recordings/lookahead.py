@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-from confvfi.media.changes import is_cut
 from confvfi.recordings.shots import Shot
 from confvfi.timeline import Fill, Real, Slot
 
@@ -32,6 +31,6 @@ def with_later(slots: Iterable[Slot[Shot]]) -> Iterator[tuple[Slot[Shot], Later]
 
 def _later(gap: Fill[Shot], shot: Shot | None) -> Later:
     span = gap.after.time - gap.before.time
-    if shot is None or span <= 0 or is_cut(gap.after.picture.y, shot.picture.y):
+    if shot is None or span <= 0 or shot.scene != gap.after.scene:
         return None
     return shot, (shot.time - gap.before.time) / span

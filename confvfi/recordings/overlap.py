@@ -4,26 +4,34 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import islice, takewhile
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
 @contextmanager
-def ahead(items: Iterator[T], depth: int = 4) -> Iterator[Iterator[T]]:
-    """The same items and exceptions, made up to `depth` ahead. No item may be None.
+def ahead(items: Iterator[T], batch: int) -> Iterator[Iterator[T]]:
+    """The same items and exceptions, made up to two batches ahead.
 
+    Waking a thread for each item costs as much as decoding a small frame, hence the batches.
     The thread has stopped by the time the block is left.
     """
     thread = ThreadPoolExecutor(max_workers=1)
+    running = True
+    wanted = takewhile(lambda _: running, items)
+
+    def take() -> list[T]:
+        return list(islice(wanted, batch))
 
     def results() -> Iterator[T]:
-        pending = deque(thread.submit(next, items, None) for _ in range(depth))
-        while (item := pending.popleft().result()) is not None:
-            pending.append(thread.submit(next, items, None))
-            yield item
+        pending = deque([thread.submit(take), thread.submit(take)])
+        while made := pending.popleft().result():
+            yield from made
+            pending.append(thread.submit(take))
 
     try:
         yield results()
     finally:
+        running = False
         thread.shutdown(cancel_futures=True)

@@ -11,6 +11,7 @@ import av
 
 from confvfi.errors import ConfvfiError
 from confvfi.inference.interpolator import Interpolator, load_interpolator
+from confvfi.media.picture import Picture
 from confvfi.models.registry import FAST_PATH
 from confvfi.recordings import formats
 from confvfi.recordings.conform import Conformer, display_matrix, turning_filters
@@ -25,6 +26,7 @@ from confvfi.recordings.summary import Summary
 from confvfi.timeline import CLOCK_RATE
 
 _USUAL_FPS = Fraction(30)
+_BATCH_PIXELS, _LONGEST_BATCH = 16_000_000, 32  # that pass from one thread to the next at once
 
 Progress = Callable[[float, float | None], None]  # seconds written, and in all if that is known
 
@@ -63,7 +65,7 @@ def fill_file(
                 summary = Summary(model.name, model.device, float(encoding.fps))
                 with open_sink(scratch, source, encoding) as sink:
                     shots = _shots(source, conform, summary)
-                    with closing(_fill(shots, model, encoding.fps, options, summary)) as frames:
+                    with closing(_fill(shots, model, encoding, options, summary)) as frames:
                         for frame in frames:
                             sink.write(frame)
                             summary.output_frames += 1
@@ -108,21 +110,22 @@ def _shots(source: Source, conform: Conformer, summary: Summary) -> Iterator[Sho
 def _fill(
     shots: Iterator[Shot],
     model: Interpolator,
-    fps: Fraction,
+    encoding: Encoding,
     options: FillOptions,
     summary: Summary,
-) -> Generator[av.VideoFrame, None, None]:
+) -> Generator[Shot | Picture, None, None]:
+    fps, pixels = encoding.fps, encoding.like.width * encoding.like.height
+    batch = min(_LONGEST_BATCH, 1 + _BATCH_PIXELS // pixels)
     shots = spread_ties(shots, round(CLOCK_RATE / fps))
     apart = Separator(fill_text=options.fill_text)
     finder = FreezeFinder(lambda before, after: apart(before, after) is None)
     if not options.keep_repeats:
         shots = finder.without_repeats(shots)
     two_way = model.name != FAST_PATH if options.two_way is None else options.two_way
+    two_way &= options.budget_ms is None
     with (
-        ahead(plan(shots, fps, options.budget_ms, apart)) as slots,
-        ahead(
-            render(slots, model, summary, two_way=two_way and options.budget_ms is None)
-        ) as frames,
+        ahead(plan(shots, fps, options.budget_ms, apart), batch) as slots,
+        ahead(render(slots, model, summary, two_way=two_way), batch) as frames,
     ):
         yield from frames
     summary.freezes, summary.repeats_replaced = finder.freezes, finder.repeats

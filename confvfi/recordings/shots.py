@@ -22,6 +22,7 @@ class Shot:
     frame: av.VideoFrame
     time: int  # ticks since the first frame
     duration: int = 0  # ticks, if the file says
+    scene: int = 0  # counts the cuts and changes of text before it, once it is planned
 
     @cached_property
     def picture(self) -> Picture:
@@ -58,4 +59,4 @@ class Separator:
             self._text_time = after.time
         if abs(after.time - self._text_time) < _TEXT_MEMORY:
             return Reason.SCREEN
-        return Reason.CUT if is_cut(first.y, second.y) else None
+        return Reason.CUT if is_cut(before.sketch, after.sketch) else None

@@ -2,10 +2,11 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,14 @@ import av
 from av.container import OutputContainer
 from av.video.frame import PictureType
 
-from confvfi.media.frames import COLOUR_TAGS
+from confvfi.media.frames import COLOUR_TAGS, to_frame, to_picture
+from confvfi.media.picture import Picture
 from confvfi.recordings.companions import Companions, copy_labels
 from confvfi.recordings.conform import display_matrix
 from confvfi.recordings.formats import Container
+from confvfi.recordings.shots import Shot
 from confvfi.recordings.source import Source, open_input
+from confvfi.recordings.y4m import open_y4m
 
 
 @dataclass(frozen=True)
@@ -30,13 +34,21 @@ class Encoding:
     pixel_aspect: Fraction | None
 
 
+@dataclass(frozen=True)
 class Sink:
-    def __init__(self, stream: av.VideoStream, companions: Companions, first_index: int) -> None:
-        self.left_out = companions.left_out
-        self._stream, self._companions, self._index = stream, companions, first_index
-        self._interval = 1 / stream.codec_context.framerate
+    write: Callable[[Shot | Picture], None]
+    left_out: list[str]
 
-    def write(self, frame: av.VideoFrame) -> None:
+
+class _Encoder:
+    def __init__(
+        self, stream: av.VideoStream, like: av.VideoFrame, companions: Companions, first_index: int
+    ) -> None:
+        self._stream, self._like, self._companions = stream, like, companions
+        self._index, self._interval = first_index, 1 / stream.codec_context.framerate
+
+    def write(self, shown: Shot | Picture) -> None:
+        frame = shown.frame if isinstance(shown, Shot) else to_frame(shown, self._like)
         frame.pts, frame.duration, frame.time_base = self._index, 1, self._interval
         frame.pict_type = PictureType.NONE  # or the encoder would copy the input's frame types
         self._index += 1
@@ -61,18 +73,30 @@ def open_sink(path: Path, source: Source, encoding: Encoding) -> Iterator[Sink]:
     has_sound = bool(container.audio and source.container.streams.audio)
     lead = max(0, round((source.start - start) * encoding.fps)) if has_sound else 0
     origin = source.start - lead / encoding.fps
+    raw = container.video == ("raw",)
+    header = BytesIO()  # of a raw file, FFmpeg writes only this
+    target = header if raw else str(path)
     with (
         open_input(source.path) as again,
-        av.open(str(path), "w", container.muxer, container_options=container.options) as output,
+        av.open(target, "w", container.muxer, container_options=container.options) as output,
     ):
         stream = _add_video(output, source, encoding)
         companions = Companions(again, source.stream.index, output, container, origin)
         output.start_encoding()
-        sink = Sink(stream, companions, lead if container.has_timestamps else 0)
-        for _ in range(0 if container.has_timestamps else lead):
-            sink.write(encoding.like)
-        yield sink
-        sink.finish()
+        if raw:
+            with open_y4m(path, header.getvalue(), to_picture(encoding.like)) as y4m:
+                yield Sink(lambda shown: y4m.write(_picture(shown)), companions.left_out)
+            return
+        skipped = lead if container.has_timestamps else 0
+        encoder = _Encoder(stream, encoding.like, companions, skipped)
+        for _ in range(lead - skipped):
+            encoder.write(Shot(encoding.like, 0))
+        yield Sink(encoder.write, companions.left_out)
+        encoder.finish()
+
+
+def _picture(shown: Shot | Picture) -> Picture:
+    return shown.picture if isinstance(shown, Shot) else shown
 
 
 def _add_video(output: OutputContainer, source: Source, encoding: Encoding) -> av.VideoStream:

@@ -17,6 +17,7 @@ _MAX_HOLE_SECONDS = 3600
 _SHORTFALL_SECONDS = 0.5
 _TRAILER_BYTES = 64
 _MOST_FRAMES_IN_DECODER = 64
+_ONE_THREAD_PIXELS = 1280 * 720  # one decodes these far faster than they are filled, at less cost
 # Recordings of calls change size as the bandwidth does, at key frames.
 _RESIZING_FORMATS = {"matroska,webm", "mpegts", "flv", "ivf"}
 _RESIZING_CODECS = {"vp8", "vp9", "av1", "h264"}
@@ -115,6 +116,8 @@ class Source:
             raise ConfvfiError(f"{self.path} has no video that can be decoded")
         stream = max(videos, key=lambda video: video.width * video.height)
         stream.thread_type = "AUTO"
+        if stream.codec.lossy and stream.width * stream.height <= _ONE_THREAD_PIXELS:
+            stream.thread_count = 1
         return stream
 
     def _first_frame(self) -> av.VideoFrame:

@@ -91,6 +91,6 @@ def test_a_file_without_video_is_refused(fill, tmp_path):
 
 def test_a_stage_runs_only_a_little_ahead():
     numbers = iter(range(100))
-    with ahead(numbers, depth=3) as items:
+    with ahead(numbers, batch=3) as items:
         assert [next(items), next(items)] == [0, 1]
-    assert next(numbers) <= 5
+    assert next(numbers) <= 6
