@@ -1,11 +1,20 @@
 """Prometheus metrics. No label takes a stream's name, so the number of series is fixed."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
 
 from confvfi.timeline import Gap, Reason
 from confvfi_server.status import Mode
 
 _SECONDS = (0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 2.5)
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 class Metrics:
@@ -15,6 +24,8 @@ class Metrics:
 
         self.streams = self._gauge("streams", "Streams being published")
         self.viewers = self._gauge("viewers", "Viewers of all streams")
+        self.half_open = self._gauge("half_open_sessions", "Sessions yet to connect")
+        self.streams_in_mode = self._gauge("streams_in_mode", "Streams by mode", "mode")
         self.frames_in = self._counter("frames_in", "Frames decoded from publishers")
         self.frames_out = self._counter("frames_out", "Frames of smoothed video", "method")
         self.unfilled = self._counter("unfilled_slots", "Slots left without a frame", "reason")
@@ -50,8 +61,8 @@ class Metrics:
         for asked in ("publisher", "relay"):
             self.nacks.labels(asked)
 
-    def _gauge(self, name: str, text: str) -> Gauge:
-        return Gauge(f"confvfi_{name}", text, registry=self.registry)
+    def _gauge(self, name: str, text: str, *labels: str) -> Gauge:
+        return Gauge(f"confvfi_{name}", text, labels, registry=self.registry)
 
     def _counter(self, name: str, text: str, *labels: str) -> Counter:
         return Counter(f"confvfi_{name}", text, labels, registry=self.registry)

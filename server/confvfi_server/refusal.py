@@ -11,6 +11,19 @@ class Refusal(Exception):
         self.status = status
         self.retry_after = retry_after
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Refusal, (self.status, str(self), self.retry_after)
+
+
+def stopping() -> Refusal:
+    return Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The relay is stopping", retry_after=1)
+
+
+def not_live(
+    name: str, status: HTTPStatus = HTTPStatus.NOT_FOUND, retry_after: int | None = None
+) -> Refusal:
+    return Refusal(status, f"Nobody is publishing {name}", retry_after)
+
 
 def too_many(reason: str) -> Refusal:
     return Refusal(HTTPStatus.TOO_MANY_REQUESTS, reason, retry_after=5)

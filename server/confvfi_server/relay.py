@@ -1,172 +1,131 @@
-"""The streams of one server: it admits, lists, changes and ends them."""
+"""The front of one server: it applies the limits, and finds the host of each stream."""
 
-import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Iterable
 from http import HTTPStatus
-from typing import Any
 
 from confvfi.errors import ConfvfiError
 from confvfi.workers.pool import WorkerPool
+from confvfi_server.directory import Directory
 from confvfi_server.events import Event, Events
-from confvfi_server.frames import Codec
 from confvfi_server.listing import StreamChange, StreamInfo
+from confvfi_server.media import Answer, Media
 from confvfi_server.metrics import Metrics
-from confvfi_server.names import check_stream
-from confvfi_server.refusal import Refusal, too_many
-from confvfi_server.rtc import wiring
-from confvfi_server.rtc.offer import read_offer
-from confvfi_server.sessions import Sessions
+from confvfi_server.processes.fleet import Fleet
+from confvfi_server.processes.hosts import Host
+from confvfi_server.refusal import Refusal, not_live, too_many
+from confvfi_server.sessions import no_such_session
 from confvfi_server.settings import Settings
-from confvfi_server.stream import Stream, Variant
+from confvfi_server.stream import Variant
 from confvfi_server.tokens import Tokens
 
 
-@dataclass(frozen=True)
-class Answer:
-    sdp: str
-    session_id: str
-
-
-@dataclass(frozen=True)
-class Entry:
-    stream: Stream
-    source: str
-    started_at: float
-    disconnect: Callable[[], None]
-
-
 class Relay:
-    def __init__(self, settings: Settings, pool: WorkerPool, metrics: Metrics) -> None:
+    def __init__(
+        self, settings: Settings, pool: WorkerPool, metrics: Metrics, media_processes: int = 1
+    ) -> None:
         self.settings = settings
         self.pool = pool
         self.metrics = metrics
         self.tokens = Tokens(settings.admin_token)
         self.events = Events()
-        self.sessions = Sessions(settings)
-        self.streams: dict[str, Entry] = {}
+        self.directory: Directory[Host] = Directory(pool, self.events, settings.max_streams)
+        self.streams = self.directory.hosts
+        self.fleet = Fleet(media_processes, settings, metrics, self.directory)
         self.on_start: list[Callable[[], Awaitable[object]]] = []
         self.on_close: list[Callable[[], Awaitable[object]]] = []
-        self.draining = False
         self.closed = False
         metrics.streams.set_function(lambda: len(self.streams))
 
+    @property
+    def draining(self) -> bool:
+        return self.directory.draining
+
+    @property
+    def media(self) -> Media:
+        """The streams and sessions of a relay that runs in one process."""
+        [host] = self.fleet.hosts
+        return host.media
+
     async def start(self) -> None:
+        await self.fleet.start()
         for work in self.on_start:
             await work()
 
-    def drain(self) -> None:
+    async def drain(self) -> None:
         """From now on no stream starts. Those that are live go on, and take new viewers."""
         if not self.draining:
-            self.draining = True
+            self.directory.draining = True
             self.events.emit(Event("draining"))
+            await self.fleet.ask_all(lambda host: host.media.drain())
 
     async def close(self) -> None:
         if not self.closed:
-            self.draining = self.closed = True
+            self.directory.draining = self.closed = True
             while self.on_close:
                 await self.on_close.pop()()
-            await self.sessions.close()
+            await self.fleet.close()
             self.events.emit(Event("closed"))
 
     async def publish(self, name: str, body: bytes) -> Answer:
-        self._admit(name)
-        self.sessions.check_room_for_one()
-        offer = read_offer(body, "sendonly")  # after the limits, whose refusals must be cheap
-        session_id, session = self.sessions.open(name)
-
-        def open_stream(codec: Codec, **details: Any) -> Stream:
-            stream = self.open_stream(name, codec, **details)
-            session.on_close(lambda: self.close_stream(stream))
-            return stream
-
-        return Answer(await wiring.receive(session, offer, open_stream), session_id)
+        self.directory.check_room_for(name)  # before the offer is read: refusals must be cheap
+        await self._check_half_open()
+        with self.fleet.least_busy() as host:
+            host.note_offer()
+            return await host.media.publish(name, body)
 
     async def watch(self, name: str, variant: Variant, body: bytes) -> Answer:
-        if self.closed or name not in self.streams:
-            raise Refusal(HTTPStatus.CONFLICT, f"Nobody is publishing {name}", retry_after=1)
-        stream = self.streams[name].stream
-        if stream.viewer_count >= self.settings.max_viewers:
-            raise too_many(f"{name} is at its limit of {self.settings.max_viewers} viewers")
-        self.sessions.check_room_for_one()
-        offer = read_offer(body, "recvonly")
-        session_id, session = self.sessions.open(name)
-        return Answer(await wiring.send(session, offer, stream, variant), session_id)
+        if self.closed or not (host := self.streams.get(name)):
+            raise not_live(name, HTTPStatus.CONFLICT, retry_after=1)
+        await self._check_half_open()
+        host.note_offer()
+        return await host.media.watch(name, variant, body)
 
-    def open_stream(
-        self,
-        name: str,
-        codec: Codec,
-        *,
-        has_sound: bool,
-        ask_for_key: Callable[[], None],
-        disconnect: Callable[[], None],
-        source: str = "whip",
-    ) -> Stream:
-        """`disconnect` is called when the stream fails, or is ended through the API."""
-        self._admit(check_stream(name))
-        try:
-            worker = self.pool.open_stream()
-        except ConfvfiError as error:  # a checkpoint has gone since the start
-            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, str(error)) from error
-        stream = Stream(
-            codec,
-            self.settings,
-            worker,
-            self.metrics,
-            has_sound=has_sound,
-            ask_for_key=ask_for_key,
-            disconnect=disconnect,
-        )
-        self.streams[name] = Entry(stream, source, time.time(), disconnect)
-        self.events.emit(Event("started", name))
-        return stream
+    def media_of(self, name: str) -> Media:
+        if name not in self.streams:
+            raise not_live(name)
+        return self.streams[name].media
 
-    def close_stream(self, stream: Stream) -> None:
-        for name in [name for name, entry in self.streams.items() if entry.stream is stream]:
-            del self.streams[name]
-            stream.close()
-            self.events.emit(Event("ended", name))
+    async def offer_of(self, name: str, session_id: str) -> str:
+        return await self._sessions_of(name).offer_of(name, session_id)
 
-    def end_stream(self, name: str) -> None:
-        entry = self.find(name)
-        entry.disconnect()
-        self.close_stream(entry.stream)
+    async def end_session(self, name: str, session_id: str) -> None:
+        await self._sessions_of(name).end_session(name, session_id)
 
-    def describe(self, name: str) -> StreamInfo:
-        entry = self.find(name)
-        return StreamInfo(
-            **vars(entry.stream.status()),
-            name=name,
-            source=entry.source,
-            started_at=entry.started_at,
-            controls=entry.stream.controls,
-        )
+    async def describe(self, names: Iterable[str]) -> list[StreamInfo]:
+        """In their order, leaving out any that end meanwhile."""
+        wanted = list(names)
+        parts = await self.fleet.ask_all(lambda host: host.media.describe_all(wanted))
+        found = {info.name: info for part in parts for info in part}
+        return [found[name] for name in wanted if name in found]
 
     def models(self, *, admin: bool = False) -> list[str]:
         """Only an admin may choose a model too slow for calls, which would hold up the others."""
         return list(dict.fromkeys(["auto", self.settings.model, *self.pool.models(slow=admin)]))
 
-    def change(self, name: str, change: StreamChange, *, admin: bool = False) -> StreamInfo:
-        stream = self.find(name).stream
-        if change.model is not None and change.model not in (models := self.models(admin=admin)):
-            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, f"model: choose {', '.join(models)}")
+    async def change(self, name: str, change: StreamChange, *, admin: bool = False) -> StreamInfo:
+        media = self.media_of(name)
+        if change.model is not None:
+            self._check_model(change.model, self.models(admin=admin))
+        changed = await media.change(name, change)
+        self.events.emit(Event("changed", name))
+        return changed
+
+    def _check_model(self, model: str, choices: list[str]) -> None:
+        if model not in choices:
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, f"model: choose {', '.join(choices)}")
         try:
-            stream.configure(replace(stream.controls, **change.model_dump(exclude_none=True)))
+            self.pool.open_stream(model).close()
         except ConfvfiError as error:
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, f"model: {error}") from error
-        self.events.emit(Event("changed", name))
-        return self.describe(name)
 
-    def find(self, name: str) -> Entry:
+    async def _check_half_open(self) -> None:
+        limit = self.settings.max_half_open
+        if self.fleet.half_open >= limit:
+            await self.fleet.refresh()
+        if self.fleet.half_open >= limit:
+            raise too_many(f"The relay is at its limit of {limit} sessions yet to connect")
+
+    def _sessions_of(self, name: str) -> Media:
         if name not in self.streams:
-            raise Refusal(HTTPStatus.NOT_FOUND, f"Nobody is publishing {name}")
-        return self.streams[name]
-
-    def _admit(self, name: str) -> None:
-        if self.draining:
-            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The relay is stopping", retry_after=1)
-        if name in self.streams:
-            raise Refusal(HTTPStatus.CONFLICT, f"Someone is already publishing {name}")
-        if len(self.streams) >= self.settings.max_streams:
-            raise too_many(f"The relay is at its limit of {self.settings.max_streams} streams")
+            raise no_such_session()
+        return self.streams[name].media

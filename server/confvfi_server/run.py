@@ -20,6 +20,7 @@ from confvfi.workers.pool import WorkerPool
 from confvfi_server.app import create_app
 from confvfi_server.logs import start_logging
 from confvfi_server.metrics import Metrics
+from confvfi_server.processes.fleet import default_processes
 from confvfi_server.relay import Relay
 from confvfi_server.rtc.addresses import check_addresses, family
 from confvfi_server.settings import Settings
@@ -64,7 +65,7 @@ class Server(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         if self._stop_by is not None:
-            self._relay.drain()
+            await self._relay.drain()
             self.should_exit |= not self._relay.streams or time.monotonic() >= self._stop_by
         return await super().on_tick(counter)
 
@@ -83,15 +84,14 @@ async def run_relay(settings: Settings, say: Callable[[str], None]) -> None:
     _allow_many_sockets()
     check_addresses(settings)
     pool = WorkerPool(settings.model, settings.device, settings.workers or None)
-    relay = Relay(settings, pool, Metrics())
+    relay = Relay(settings, pool, Metrics(), settings.media_processes or default_processes())
     server = Server(relay)
     gc.freeze()  # or each full collection would walk the imported libraries while calls wait
     with _listen(settings.host, settings.port) as listener:
         say(f"confvfi: the demo is at {settings.url(listener.getsockname()[1])}/")
         serving = asyncio.create_task(server.serve([listener]))
         try:
-            await relay.start()
-            await pool.start()
+            await asyncio.gather(relay.start(), pool.start())
         except ConfvfiError:
             if not server.should_exit:
                 server.should_exit = True

@@ -1,12 +1,16 @@
-"""The WHIP and WHEP sessions of one server, each known by a secret."""
+"""The WHIP and WHEP sessions of one process, each known by a secret."""
 
 import asyncio
 import secrets
 from http import HTTPStatus
 
-from confvfi_server.refusal import Refusal, too_many
+from confvfi_server.refusal import Refusal
 from confvfi_server.rtc.session import Session
 from confvfi_server.settings import Settings
+
+
+def no_such_session() -> Refusal:
+    return Refusal(HTTPStatus.NOT_FOUND, "There is no such session")
 
 
 class Sessions:
@@ -21,11 +25,6 @@ class Sessions:
     def half_open(self) -> int:
         return sum(session.half_open for session in self._sessions.values())
 
-    def check_room_for_one(self) -> None:
-        limit = self._settings.max_half_open
-        if self.half_open >= limit:
-            raise too_many(f"The relay is at its limit of {limit} sessions yet to connect")
-
     def open(self, stream: str) -> tuple[str, Session]:
         key = stream, secrets.token_urlsafe(24)
         session = self._sessions[key] = Session(self._settings)
@@ -35,7 +34,7 @@ class Sessions:
     def find(self, stream: str, session_id: str) -> Session:
         if session := self._sessions.get((stream, session_id)):
             return session
-        raise Refusal(HTTPStatus.NOT_FOUND, "There is no such session")
+        raise no_such_session()
 
     async def close(self) -> None:
         await asyncio.gather(*[session.end() for session in self._sessions.values()])

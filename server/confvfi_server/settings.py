@@ -65,6 +65,7 @@ class Settings(BaseSettings):
     device: str = "auto"
     budget_ms: BudgetMs = 150
     workers: int = Field(0, ge=0, le=256)
+    media_processes: int = Field(0, ge=0, le=256)
 
     host: str = Field("127.0.0.1", min_length=1)
     port: int = Field(8080, ge=0, le=65535)

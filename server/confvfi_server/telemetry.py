@@ -1,20 +1,16 @@
-"""Metrics of the workers and sessions, read when Prometheus asks."""
+"""Metrics of the front and the workers, read when Prometheus asks."""
 
-from collections import Counter
 from collections.abc import Iterator
 
-from prometheus_client import disable_created_metrics
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from confvfi.workers.reports import Timing, WorkerState
 from confvfi_server.metrics import seconds_histogram
+from confvfi_server.processes.sums import add_up
 from confvfi_server.relay import Relay
-from confvfi_server.status import Mode
 
 _WORKER = ["worker", "device"]
-
-disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 class Telemetry(Collector):
@@ -29,12 +25,10 @@ class Telemetry(Collector):
         relay = self._relay
         yield _gauge("draining", "1 once the relay has been told to stop", relay.draining)
         yield _gauge("stream_limit", "The most streams allowed", relay.settings.max_streams)
-        yield _gauge("half_open_sessions", "Sessions yet to connect", relay.sessions.half_open)
-        modes = Counter(entry.stream.status().mode for entry in relay.streams.values())
-        by_mode = GaugeMetricFamily("confvfi_streams_in_mode", "Streams by mode", labels=["mode"])
-        for mode in Mode:
-            by_mode.add_metric([mode.value], modes[mode])
-        yield by_mode
+        hosts = relay.fleet.hosts
+        yield _gauge("media_processes", "Those that carry streams", sum(host.up for host in hosts))
+        restarts = sum(host.restarts for host in hosts)
+        yield CounterMetricFamily("confvfi_media_restarts", "Media processes replaced", restarts)
         yield from self._workers()
 
     def _workers(self) -> Iterator[Metric]:
@@ -61,6 +55,18 @@ class Telemetry(Collector):
     def _note(self, timing: Timing) -> None:
         self._queue.observe(timing.queue_seconds)
         self._relay.metrics.inference.observe(timing.compute_seconds)
+
+
+class Totals(Collector):
+    """The front's metrics with those of the media processes added, as they last reported them."""
+
+    def __init__(self, relay: Relay) -> None:
+        self._relay = relay
+
+    def collect(self) -> list[Metric]:
+        relay = self._relay
+        own = relay.metrics.registry.collect()
+        return add_up(own, *(host.metrics for host in relay.fleet.hosts))
 
 
 def _gauge(name: str, text: str, value: float) -> Metric:

@@ -132,7 +132,7 @@ async def test_rtp_forward_feeds_an_rtp_bridge_that_asks_for_its_key_frame(users
     await sidecar.in_state(name, "live")
     keys = []
     publisher.peer.getSenders()[0]._send_keyframe = lambda: keys.append(None)
-    viewer = sidecar.relay.streams[name].stream.channels["original"].join("VP8", lambda: None)
+    viewer = sidecar.relay.media.streams[name].stream.channels["original"].join("VP8", lambda: None)
     while not keys:
         viewer.request_key_frame()
         await asyncio.sleep(0.3)

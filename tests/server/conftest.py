@@ -10,6 +10,7 @@ from confvfi_server.metrics import Metrics
 from confvfi_server.relay import Relay
 from confvfi_server.run import Server
 from confvfi_server.settings import Settings
+from confvfi_server.telemetry import Totals
 from tests.server.clients import Publisher, Viewer
 from tests.workers.helpers import fake_pool, until
 
@@ -29,7 +30,7 @@ class Rig:
 
     def __init__(self, **settings):
         settings = Settings(**{"media_addresses": ["127.0.0.1"]} | settings)
-        self.relay = Relay(settings, fake_pool(), Metrics())
+        self.relay = Relay(settings, fake_pool(), Metrics(), settings.media_processes or 1)
         self.server = Server(self.relay)
         self.http = self.holding(ADMIN if settings.admin_token else None)
         self.clients, self.serving = [], None
@@ -74,7 +75,8 @@ class Rig:
         return await self.client(Viewer, **options).connect(f"/whep/{name}")
 
     def metric(self, name, **labels):
-        return self.relay.metrics.registry.get_sample_value(f"confvfi_{name}", labels)
+        samples = (sample for family in Totals(self.relay).collect() for sample in family.samples)
+        return next((s.value for s in samples if s[:2] == (f"confvfi_{name}", labels)), None)
 
 
 @pytest.fixture

@@ -97,7 +97,7 @@ async def test_a_viewers_request_brings_a_key_frame(rig, variant):
 async def test_a_damaged_frame_is_dropped_and_a_key_frame_restores_the_picture(rig):
     await rig.publish()
     await until(lambda: rig.metric("frames_in_total") >= 2)
-    rig.relay.streams["a"].stream.add_video(Encoded(b"\xff" * 4, 0, is_key=False))
+    rig.relay.media.streams["a"].stream.add_video(Encoded(b"\xff" * 4, 0, is_key=False))
     await until(lambda: rig.metric("frames_dropped_total", stage="decode"))
     decoded = rig.metric("frames_in_total")
     await until(lambda: rig.metric("frames_in_total") > decoded + 2, seconds=10)
@@ -106,7 +106,7 @@ async def test_a_damaged_frame_is_dropped_and_a_key_frame_restores_the_picture(r
 async def test_one_streams_failure_ends_only_that_stream(rig, caplog):
     broken, _ = await rig.publish("broken"), await rig.publish("sound")
     viewer = await rig.watch("sound")
-    rig.relay.streams["broken"].stream._smoother.add = lambda *_, **__: 1 / 0
+    rig.relay.media.streams["broken"].stream._smoother.add = lambda *_, **__: 1 / 0
     await until(lambda: broken.peer.connectionState == "closed")
     seen = len(viewer.frames)
     await until(lambda: len(viewer.frames) > seen + 2)
@@ -119,7 +119,9 @@ async def test_delete_ends_the_viewers_frees_the_name_and_leaves_nothing(rig):
     publisher = await rig.publish(sound=True)
     leaver, stayer = await rig.watch(), await rig.watch("a?variant=original")
     await until(lambda: leaver.frames and stayer.frames)
-    parts = weakref.WeakSet([rig.relay.streams["a"].stream, *rig.relay.sessions._sessions.values()])
+    parts = weakref.WeakSet(
+        [rig.relay.media.streams["a"].stream, *rig.relay.media.sessions._sessions.values()]
+    )
     assert (await rig.http.delete(leaver.location)).status_code == 200
     assert rig.metric("viewers") == 1
     assert (await rig.http.delete(publisher.location)).status_code == 200

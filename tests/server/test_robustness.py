@@ -81,7 +81,7 @@ async def test_mangled_offers_are_answered_or_refused_and_leave_nothing(rig, unl
             if response.status_code == 201:
                 await rig.http.delete(response.headers["Location"])
     assert statuses == {201, 400, 422}
-    await until(lambda: len(rig.relay.sessions) == 1)
+    await until(lambda: len(rig.relay.media.sessions) == 1)
     assert (list(rig.relay.streams), rig.metric("viewers")) == (["live"], 0)
 
 
@@ -110,7 +110,9 @@ async def test_mangled_rtp_and_rtcp_harm_no_session(rig, codec, unlogged):
 
         return garble
 
-    sessions = [rig.relay.sessions.find(*c.location.split("/")[2:]) for c in (publisher, viewer)]
+    sessions = [
+        rig.relay.media.sessions.find(*c.location.split("/")[2:]) for c in (publisher, viewer)
+    ]
     for session in sessions:
         transport = session._peer.getTransceivers()[0].receiver.transport
         transport._handle_rtp_data = garbled(transport._handle_rtp_data)
@@ -126,7 +128,7 @@ async def come_and_go(rig, cycle):
     """A publisher that is dropped in one of three ways once it has been seen. Some have viewers."""
     watched = cycle % 5 == 0
     clients = [await Publisher(rig.http, sound=watched).connect(f"/whip/{cycle}")]
-    await until(lambda: rig.relay.describe(str(cycle)).width)
+    await until(lambda: rig.relay.media.streams[str(cycle)].stream.has_picture)
     if watched:
         clients.append(await Viewer(rig.http).connect(f"/whep/{cycle}"))
         await until(lambda: clients[1].frames)
@@ -141,7 +143,7 @@ async def come_and_go(rig, cycle):
 async def holdings(rig, cycles):
     for first in cycles[::10]:
         await asyncio.gather(*(come_and_go(rig, first + offset) for offset in range(10)))
-    await until(lambda: not rig.relay.sessions)
+    await until(lambda: not rig.relay.media.sessions)
     await asyncio.sleep(0.2)  # tasks that were cancelled
     gc.collect()
     return {

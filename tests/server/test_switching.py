@@ -19,7 +19,7 @@ from tests.workers.helpers import until
 
 
 def control(rig, **changes):
-    stream = rig.relay.streams["a"].stream
+    stream = rig.relay.media.streams["a"].stream
     stream.configure(replace(stream.controls, **changes))
     return stream
 
@@ -33,13 +33,18 @@ def untouched(viewer, original, count=4):
 async def bare(rig):
     """A stream that the test feeds itself, a connected viewer, and its requests for key frames."""
     asked = []
-    stream = rig.relay.open_stream(
-        "a", Codec.VP8, has_sound=False, ask_for_key=lambda: asked.append(1), disconnect=pytest.fail
+    entry = await rig.relay.media.admit("a", "whip")
+    stream = rig.relay.media.open_stream(
+        entry,
+        Codec.VP8,
+        has_sound=False,
+        ask_for_key=lambda: asked.append(1),
+        disconnect=pytest.fail,
     )
     viewer = stream.channels[Variant.SMOOTH].join(Codec.VP8, lambda: None)
     viewer.video.connected = True
     yield stream, viewer, asked
-    rig.relay.close_stream(stream)
+    rig.relay.media.release(entry)
 
 
 async def test_a_healthy_stream_leaves_as_it_came_before_it_is_even_decoded(rig, bare):

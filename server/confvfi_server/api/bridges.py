@@ -20,7 +20,7 @@ def bridge_routes(relay: Relay) -> APIRouter:
     @router.post("", status_code=HTTPStatus.CREATED)
     async def make_bridge(config: BridgeConfig, response: Response) -> BridgeStatus:
         """It connects in the background: read its `state` and `last_error` afterwards."""
-        bridge = bridges.add(config)
+        bridge = await bridges.add(config)
         response.headers["Location"] = f"{router.prefix}/{bridge.name}"
         return bridge.status()
 

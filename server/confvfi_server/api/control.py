@@ -21,8 +21,8 @@ def shown_to(caller: Grant, room: str | None, stream: str) -> bool:
     return caller.sees(stream) and room in (None, room_of(stream))
 
 
-def streams_for(relay: Relay, caller: Grant, room: str | None) -> list[StreamInfo]:
-    return [relay.describe(name) for name in relay.streams if shown_to(caller, room, name)]
+async def streams_for(relay: Relay, caller: Grant, room: str | None) -> list[StreamInfo]:
+    return await relay.describe(name for name in relay.streams if shown_to(caller, room, name))
 
 
 async def _seen(stream: StreamName, caller: Caller) -> str:
@@ -47,26 +47,26 @@ def control_routes(relay: Relay) -> APIRouter:
     @router.get("/streams")
     async def list_streams(caller: Caller, room: RoomFilter = None) -> list[StreamInfo]:
         """The live streams that the caller may watch or publish."""
-        return streams_for(relay, caller, room)
+        return await streams_for(relay, caller, room)
 
     @router.get("/streams/{stream}")
     async def inspect_stream(name: Seen) -> StreamInfo:
-        return relay.describe(name)
+        return await relay.media_of(name).describe(name)
 
     @router.get("/streams/{stream}/history")
     async def stream_history(name: Seen, since: Annotated[int, Query(ge=0)] = 0) -> History:
         """Where the newest output frames came from."""
-        return relay.find(name).stream.history(since)
+        return await relay.media_of(name).history(name, since)
 
     @router.patch("/streams/{stream}")
     async def change_stream(name: Controlled, change: StreamChange, caller: Caller) -> StreamInfo:
         """Takes effect at once, and lasts until the stream ends."""
-        return relay.change(name, change, admin=caller.admin)
+        return await relay.change(name, change, admin=caller.admin)
 
     @router.delete("/streams/{stream}", status_code=HTTPStatus.NO_CONTENT)
     async def end_stream(name: Controlled) -> None:
         """Disconnects the publisher and the viewers."""
-        relay.end_stream(name)
+        await relay.media_of(name).end_stream(name)
 
     @router.get("/models")
     async def list_models(caller: Caller) -> list[str]:

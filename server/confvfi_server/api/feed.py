@@ -53,7 +53,7 @@ async def _feed(relay: Relay, caller: Grant, room: str | None) -> AsyncIterator[
         while time.time() < caller.expires_at and not closed:
             if time.monotonic() >= status_due:
                 status_due = time.monotonic() + STATUS_INTERVAL
-                yield _message("status", _status(relay, caller, room))
+                yield _message("status", await _status(relay, caller, room))
             try:
                 event = await asyncio.wait_for(unsent.get(), status_due - time.monotonic())
             except TimeoutError:
@@ -64,9 +64,9 @@ async def _feed(relay: Relay, caller: Grant, room: str | None) -> AsyncIterator[
         unsubscribe()
 
 
-def _status(relay: Relay, caller: Grant, room: str | None) -> dict[str, object]:
+async def _status(relay: Relay, caller: Grant, room: str | None) -> dict[str, object]:
     return {
-        "streams": streams_for(relay, caller, room),
+        "streams": await streams_for(relay, caller, room),
         "workers": relay.pool.status() if caller.admin else [],
         "draining": relay.draining,
     }

@@ -10,9 +10,10 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from confvfi_server import tokens
 from confvfi_server.api.auth import Caller, Credentials, StreamName, identify
+from confvfi_server.media import Answer
 from confvfi_server.names import check_stream
 from confvfi_server.refusal import Refusal
-from confvfi_server.relay import Answer, Relay
+from confvfi_server.relay import Relay
 from confvfi_server.settings import IceServer
 from confvfi_server.stream import Variant
 
@@ -77,13 +78,13 @@ def _add_session_routes(
     @router.get(resource, status_code=HTTPStatus.NO_CONTENT)
     async def check_session(name: Permitted, session: str) -> None:
         """Whether the session still exists."""
-        relay.sessions.find(name, session)
+        await relay.offer_of(name, session)
 
     @router.patch(resource, status_code=HTTPStatus.NO_CONTENT, openapi_extra=_takes(_FRAGMENT))
     async def trickle(name: Permitted, session: str, request: Request) -> None:
         """Trickled candidates are accepted, though none is needed. An ICE restart is refused."""
         fragment = (await _body(request, _FRAGMENT)).decode(errors="replace")
-        offered = _USER_FRAGMENT.findall(relay.sessions.find(name, session).remote_sdp)
+        offered = _USER_FRAGMENT.findall(await relay.offer_of(name, session))
         if request.headers.get("if-match", "*") not in ("*", '"*"', _ETAG):
             raise Refusal(HTTPStatus.PRECONDITION_FAILED, f"The session's ETag is {_ETAG}")
         if not re.search(r"^a=", fragment, re.MULTILINE):
@@ -95,7 +96,7 @@ def _add_session_routes(
     @router.delete(resource)
     async def end_session(name: Permitted, session: str) -> Response:
         """Hang up. A publisher's end also ends its viewers' sessions."""
-        await relay.sessions.find(name, session).end()
+        await relay.end_session(name, session)
         return Response()
 
 

@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from confvfi_server.api.auth import Caller
 from confvfi_server.refusal import Refusal
 from confvfi_server.relay import Relay
-from confvfi_server.telemetry import Telemetry
+from confvfi_server.telemetry import Telemetry, Totals
 from confvfi_server.tokens import METRICS
 
 
@@ -28,12 +28,15 @@ def operations_routes(relay: Relay) -> APIRouter:
             raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The relay is stopping")
         if not relay.pool.ready:
             raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "No worker is warm", retry_after=1)
+        if not relay.fleet.ready:
+            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "No media process is up", retry_after=1)
         return "ready\n"
 
     @router.get("/metrics")
     async def metrics(caller: Caller) -> Response:
         caller.require(METRICS)
-        text = generate_latest(relay.metrics.registry)
+        await relay.fleet.refresh()
+        text = generate_latest(Totals(relay))
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router

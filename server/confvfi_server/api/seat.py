@@ -69,8 +69,8 @@ class Seat:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(member.news.wait(), _REPORT_INTERVAL_S)
         finally:
-            self._vacate(member)
             listening.cancel()
+            await self._vacate(member)
             with suppress(asyncio.CancelledError):
                 await listening  # raises what ended it
 
@@ -96,7 +96,7 @@ class Seat:
                 self._rooms.update(member, Presence(**update))
                 await asyncio.sleep(_MESSAGE_INTERVAL_S)  # each one may go out to the whole room
         finally:
-            self._vacate(member)
+            self._rooms.leave(member)
 
     async def _report(self, member: Member) -> None:
         if member.news.is_set():
@@ -107,17 +107,22 @@ class Seat:
             ]
             await self._socket.send_json({"type": "people", "people": people})
         if member.seated:
-            await self._socket.send_json({"type": "status", **self._status(member)})
+            await self._socket.send_json({"type": "status", **await self._status(member)})
 
-    def _status(self, member: Member) -> dict[str, Any]:
+    async def _status(self, member: Member) -> dict[str, Any]:
         """Sent even when empty: it tells the page that the server is still there."""
         name = self._followed or ""
         in_room = any(other.stream == name for other in self._rooms.members(member.room))
-        if not in_room or name not in self._relay.streams:
+        if not in_room:
             return {}
-        history = self._relay.streams[name].stream.history(self._next_slot)
-        self._next_slot = history.next
-        return {"stream": asdict(self._relay.describe(name)), "slots": history.slots}
+        try:
+            media = self._relay.media_of(name)
+            history, stream = await media.history(name, self._next_slot), await media.describe(name)
+        except Refusal:
+            return {}
+        if name == self._followed:
+            self._next_slot = history.next
+        return {"stream": asdict(stream), "slots": history.slots}
 
     async def _receive(self, shape: TypeAdapter[_Message]) -> _Message:
         message = await self._socket.receive()
@@ -128,10 +133,10 @@ class Seat:
         except ValidationError as error:
             raise Refusal(HTTPStatus.BAD_REQUEST, describe_problems(error.errors())) from error
 
-    def _vacate(self, member: Member) -> None:
+    async def _vacate(self, member: Member) -> None:
         self._rooms.leave(member)
-        if member.stream in self._relay.streams:
-            self._relay.end_stream(member.stream)
+        with suppress(Refusal):
+            await self._relay.media_of(member.stream).end_stream(member.stream)
 
 
 def _for_browser(server: IceServer) -> dict[str, str]:

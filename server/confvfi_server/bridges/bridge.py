@@ -5,6 +5,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Mapping
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -12,11 +13,10 @@ from hashlib import sha256
 from weakref import WeakValueDictionary
 
 from confvfi_server.bridges.config import BridgeConfig
-from confvfi_server.bridges.copying import Copy
+from confvfi_server.bridges.following import Prepare, follow
 from confvfi_server.bridges.progress import BridgeError, Cause, NotLive, Progress, State
 from confvfi_server.relay import Relay
 
-Connect = Callable[[Copy], Awaitable[None]]
 _LONGEST_MESSAGE = 400
 _LONGEST_SOURCE = 72  # of a stream name's 128 characters
 
@@ -49,7 +49,7 @@ class BridgeStatus:
 
 @dataclass(frozen=True)
 class Source:
-    connect: Connect
+    prepare: Prepare
     version: Hashable = None  # when it changes, the copy starts again
 
 
@@ -66,9 +66,10 @@ class Bridge:
         self.config = config
         self.errors: Counter[Cause] = Counter()
         self.last_error: LastError | None = None
-        self.on_close: list[Callable[[], None]] = []
+        self.lasting = AsyncExitStack()  # closed with the bridge
         self._relay = relay
         self._link: Progress | None = None
+        self._prepared: asyncio.Future[None] | None = None
         self._followers: dict[str, _Follower] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -86,8 +87,13 @@ class Bridge:
         for name, source in sources.items():
             if name not in self._followers:
                 progress = Progress(partial(self._report, name))
-                task = self._start(progress, partial(self._copy, name, source.connect, progress))
+                task = self._start(progress, partial(self._copy, name, source.prepare, progress))
                 self._followers[name] = _Follower(source.version, progress, task)
+
+    async def prepared(self) -> None:
+        """Waits until the source just given to `follow` is set up, or raises its BridgeError."""
+        self._prepared = asyncio.get_running_loop().create_future()
+        await self._prepared
 
     def status(self) -> BridgeStatus:
         copies = [
@@ -103,8 +109,9 @@ class Bridge:
         for task in self._tasks:
             _stop(task)
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        for release in self.on_close:
-            release()
+        await self.lasting.aclose()
+        if self._prepared and not self._prepared.done():
+            self._prepared.set_exception(BridgeError(Cause.REFUSED, "The bridge was deleted"))
 
     def _start(
         self, progress: Progress, attempt: Callable[[], Awaitable[None]]
@@ -114,11 +121,23 @@ class Bridge:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def _copy(self, source: str, connect: Connect, progress: Progress) -> None:
+    async def _copy(self, source: str, prepare: Prepare, progress: Progress) -> None:
         async with self._turns.setdefault(source, asyncio.Lock()):  # its last copy may be leaving
             if self._relay.draining:
                 raise NotLive("The relay is stopping")
-            await Copy(self._stream_name(source), self.config, self._relay, progress).run(connect)
+            errand = partial(follow, self._stream_name(source), self.config, prepare)
+            with self._relay.fleet.least_busy() as host:
+                await host.media.run(errand, notify=partial(self._hear, progress))
+
+    def _hear(
+        self, progress: Progress, state: State, reason: str | None, cause: Cause | None
+    ) -> None:
+        if self._prepared and not self._prepared.done():
+            self._prepared.set_result(None)
+        if cause:
+            progress.fail(BridgeError(cause, reason or ""))
+        else:
+            progress.reach(state, reason)
 
     def _stream_name(self, source: str) -> str:
         legal = re.sub(r"[^A-Za-z0-9_-]", "-", source)[:_LONGEST_SOURCE]
@@ -130,6 +149,9 @@ class Bridge:
         return progress.reason and self._fit_to_show(progress.reason)
 
     def _report(self, source: str, error: BridgeError) -> None:
+        if self._prepared and not self._prepared.done():
+            self._prepared.set_exception(error)
+            return
         message = self._fit_to_show(f"{source}: {error}" if source else str(error))
         if not self.last_error or self.last_error.message != message:
             logger.warning("Bridge %s: %s", self.name, message)

@@ -1,16 +1,17 @@
 """One source's way into a stream and back out, for as long as both ends last."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
+from typing import Any
 
 from aiortc import RTCRtpReceiver, RTCRtpSender
 
 from confvfi_server.bridges.config import BridgeConfig, JanusConfig
 from confvfi_server.bridges.progress import BridgeError, Cause, Progress, State
 from confvfi_server.frames import Codec
-from confvfi_server.relay import Relay
+from confvfi_server.media import Media
 from confvfi_server.rtc import hooks, wiring
 from confvfi_server.stream import Stream, Variant
 from confvfi_server.viewer import Viewer
@@ -22,8 +23,8 @@ _CHECK_SECONDS = 0.02
 class Copy:
     stream: Stream
 
-    def __init__(self, name: str, config: BridgeConfig, relay: Relay, progress: Progress) -> None:
-        self.relay = relay
+    def __init__(self, name: str, config: BridgeConfig, media: Media, progress: Progress) -> None:
+        self.media = media
         self.cleanup = AsyncExitStack()  # last in, first out: the copy is withdrawn first
         self._name = name
         self._config = config
@@ -42,23 +43,34 @@ class Copy:
         if not self._ending.done():
             self._ending.set_result(why)
 
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Runs `work` for as long as the copy lasts. Its failure ends the copy."""
+
+        def ended(task: asyncio.Task[None]) -> None:
+            if not task.cancelled() and isinstance(error := task.exception(), Exception):
+                self.end(error)
+
+        task = asyncio.create_task(work)
+        task.add_done_callback(ended)
+        self.cleanup.callback(task.cancel)
+
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
             if self._ending.done():
                 raise self._ending.result()
             await asyncio.sleep(_CHECK_SECONDS)
 
-    def take(self, codec: Codec, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) -> None:
+    async def take(self, codec: Codec, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) -> None:
         """Call it before the receivers start."""
-        self.stream = self.relay.open_stream(
-            self._name,
+        entry = await self.media.admit(self._name, self._config.kind)
+        self.cleanup.callback(self.media.release, entry)
+        self.stream = self.media.open_stream(
+            entry,
             codec,
             has_sound=audio is not None,
             ask_for_key=partial(self._ask_for_key, video),
             disconnect=self._stream_ended,
-            source=self._config.kind,
         )
-        self.cleanup.callback(self.relay.close_stream, self.stream)
         wiring.feed(self.stream, video, audio)
         if self._progress.state is State.WAITING:
             self._progress.reach(State.CONNECTING)
@@ -83,7 +95,7 @@ class Copy:
         self.cleanup.callback(channel.leave, viewer)
         for kind, sender in senders.items():
             sender.replaceTrack(viewer.video if kind == "video" else viewer.audio)
-        wiring.serve(channel, viewer, senders["video"])
+        wiring.serve(channel, viewer, senders["video"], senders.get("audio"))
 
         def limit(announced: int | None = None) -> None:
             limits = (announced, max_bitrate, self._config.max_bitrate)

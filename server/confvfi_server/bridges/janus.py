@@ -8,6 +8,7 @@ from confvfi_server.bridges.bridge import Bridge, Source
 from confvfi_server.bridges.config import JanusConfig
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.description import uncarried, undecodable
+from confvfi_server.bridges.following import Connect
 from confvfi_server.bridges.janus_session import JanusSession, Json
 from confvfi_server.bridges.progress import BridgeError, Cause, NotLive, Progress, State
 from confvfi_server.bridges.web import Web
@@ -15,34 +16,28 @@ from confvfi_server.frames import Codec
 
 # Not a setting, so that two bridges in one room never copy each other's copies.
 MARK = "confvfi:"
+_NO_HANDLE = 0
 
 
 async def search(bridge: Bridge, config: JanusConfig, web: Web, link: Progress) -> None:
     """Sit in the room as a publisher that never publishes, and so hear of those that do."""
     janus = JanusSession(config, web)
-    room = _Room(bridge, config, janus, link)
+    room = _Room(bridge, config, link)
     async with AsyncExitStack() as cleanup:
         await janus.open(cleanup)
         cleanup.callback(bridge.follow, {})
         handle = await janus.attach(cleanup)
-        await janus.tell(handle, room.request("join", ptype="publisher", display=MARK))
+        await janus.tell(handle, _request(config, "join", ptype="publisher", display=MARK))
         await janus.listen(handle, room.hear)
 
 
 class _Room:
-    def __init__(
-        self, bridge: Bridge, config: JanusConfig, janus: JanusSession, link: Progress
-    ) -> None:
+    def __init__(self, bridge: Bridge, config: JanusConfig, link: Progress) -> None:
         self._bridge = bridge
         self._config = config
-        self._janus = janus
         self._link = link
         self._sources: dict[str, Source] = {}
         self._private_id = 0
-
-    def request(self, verb: str, **fields: object) -> Json:
-        pin = {"pin": self._config.pin.get_secret_value()} if self._config.pin else {}
-        return {"request": verb, "room": self._config.room, **pin, **fields}
 
     def hear(self, news: Json) -> None:
         if news["videoroom"] == "destroyed":
@@ -56,20 +51,39 @@ class _Room:
             if not (feed.get("display", "").startswith(MARK) or feed.get("dummy")):
                 tracks = [_first(feed, "video"), _first(feed, "audio")]
                 version = tuple((track["mid"], track["codec"]) for track in tracks if track)
-                self._sources[str(feed["id"])] = Source(partial(self._connect, feed), version)
+                prepare = partial(_prepare, self._config, feed, self._private_id)
+                self._sources[str(feed["id"])] = Source(prepare, version)
         for departure in {"unpublished", "leaving", "kicked"} & news.keys():
             self._sources.pop(str(news[departure]), None)
         self._bridge.follow(self._sources)
 
-    async def _connect(self, feed: Json, copy: Copy) -> None:
+
+def _prepare(config: JanusConfig, feed: Json, private_id: int, lasting: AsyncExitStack) -> Connect:
+    web = Web(lasting)
+    return lambda copy: _Call(config, JanusSession(config, web), feed, copy).connect(private_id)
+
+
+class _Call:
+    """One copy. It has a Janus session of its own, as the room's may be in another process."""
+
+    def __init__(self, config: JanusConfig, janus: JanusSession, feed: Json, copy: Copy) -> None:
+        self._config = config
+        self._janus = janus
+        self._feed = feed
+        self._copy = copy
+
+    async def connect(self, private_id: int) -> None:
+        feed, copy = self._feed, self._copy
         streams = [{"feed": feed["id"], "mid": track["mid"]} for track in self._tracks(feed)]
+        await self._janus.open(copy.cleanup)
+        copy.spawn(self._janus.listen(_NO_HANDLE, lambda news: None))
         handle = await self._janus.attach(copy.cleanup)
-        join = self.request(
-            "join", ptype="subscriber", streams=streams, private_id=self._private_id
+        join = _request(
+            self._config, "join", ptype="subscriber", streams=streams, private_id=private_id
         )
         offer = await self._janus.ask(handle, join | {"autoupdate": False})
         await webrtc.subscribe(copy, offer, partial(self._start, handle))
-        await webrtc.push(copy, partial(self._publish, feed, copy))
+        await webrtc.push(copy, self._publish)
 
     def _tracks(self, feed: Json) -> list[Json]:
         if not (video := _first(feed, "video")):
@@ -85,12 +99,18 @@ class _Room:
     async def _start(self, handle: int, answer: str) -> None:
         await self._janus.ask(handle, {"request": "start"}, _jsep("answer", answer))
 
-    async def _publish(self, feed: Json, copy: Copy, offer: str) -> str:
+    async def _publish(self, offer: str) -> str:
+        feed, copy = self._feed, self._copy
         handle = await self._janus.attach(copy.cleanup)
         display = f"{MARK}{feed['id']}:{feed.get('display', '')}"
-        join = self.request("joinandconfigure", ptype="publisher", display=display)
+        join = _request(self._config, "joinandconfigure", ptype="publisher", display=display)
         codecs = {"videocodec": copy.stream.codec.lower(), "audiocodec": "opus"}
         return await self._janus.ask(handle, join | codecs, _jsep("offer", offer))
+
+
+def _request(config: JanusConfig, verb: str, **fields: object) -> Json:
+    pin = {"pin": config.pin.get_secret_value()} if config.pin else {}
+    return {"request": verb, "room": config.room, **pin, **fields}
 
 
 def _first(feed: Json, kind: str) -> Json | None:

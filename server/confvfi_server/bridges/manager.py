@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from confvfi.errors import ConfvfiError
 from confvfi_server.bridges import janus, rtp, whep_whip
-from confvfi_server.bridges.bridge import Bridge
+from confvfi_server.bridges.bridge import Bridge, Source
 from confvfi_server.bridges.config import (
     BridgeConfig,
     JanusConfig,
@@ -17,8 +17,9 @@ from confvfi_server.bridges.config import (
 )
 from confvfi_server.bridges.mediamtx import MediaMtx
 from confvfi_server.bridges.metrics import BridgeMetrics
+from confvfi_server.bridges.progress import BridgeError
 from confvfi_server.bridges.web import Web
-from confvfi_server.refusal import Refusal, too_many
+from confvfi_server.refusal import Refusal, stopping, too_many
 from confvfi_server.relay import Relay
 
 MAX_BRIDGES = 256
@@ -28,27 +29,27 @@ class Bridges:
     def __init__(self, relay: Relay) -> None:
         self.by_name: dict[str, Bridge] = {}
         self._relay = relay
-        self._web: Web | None = None
         relay.metrics.registry.register(BridgeMetrics(self.by_name.values()))
 
     async def start(self) -> None:
         """Make the bridges of the settings: the named ones first, so that their names are free."""
         for config in sorted(self._relay.settings.bridges, key=lambda config: not config.name):
             try:
-                self.add(config)
+                await self.add(config)
             except Refusal as refusal:
                 raise ConfvfiError(f"bridges: {refusal}") from refusal
 
-    def add(self, config: BridgeConfig) -> Bridge:
+    async def add(self, config: BridgeConfig) -> Bridge:
         names = (f"{config.kind}-{number}" for number in itertools.count(1))
         name = config.name or next(name for name in names if name not in self.by_name)
         self._check_room_for(name, config)
-        bridge = Bridge(name, config, self._relay)
+        bridge = self.by_name[name] = Bridge(name, config, self._relay)
         try:
-            self._connect(bridge, config)
-        except ConfvfiError as error:
+            await _connect(bridge, config)
+        except BridgeError as error:
+            self.by_name.pop(name, None)
+            await bridge.close()
             raise Refusal(HTTPStatus.CONFLICT, str(error)) from error
-        self.by_name[name] = bridge
         return bridge
 
     def find(self, name: str) -> Bridge:
@@ -62,12 +63,10 @@ class Bridges:
 
     async def close(self) -> None:
         await asyncio.gather(*map(self.remove, list(self.by_name)))
-        if self._web:
-            await self._web.close()
 
     def _check_room_for(self, name: str, config: BridgeConfig) -> None:
         if self._relay.draining:
-            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The relay is stopping", retry_after=1)
+            raise stopping()
         if name in self.by_name:
             raise Refusal(HTTPStatus.CONFLICT, f"There is already a bridge called {name}")
         for other in self.by_name.values():
@@ -76,17 +75,18 @@ class Bridges:
         if len(self.by_name) >= MAX_BRIDGES:
             raise too_many(f"The relay is at its limit of {MAX_BRIDGES} bridges")
 
-    def _connect(self, bridge: Bridge, config: BridgeConfig) -> None:
-        if isinstance(config, RtpConfig):
-            return rtp.start(bridge, config)
-        web = self._web = self._web or Web()  # late, because it reads every root certificate
-        match config:
-            case WhepWhipConfig():
-                return whep_whip.start(bridge, config, web)
-            case MediaMtxConfig():
-                return bridge.discover(MediaMtx(bridge, config, web).search)
-            case JanusConfig():
-                return bridge.discover(partial(janus.search, bridge, config, web))
+
+async def _connect(bridge: Bridge, config: BridgeConfig) -> None:
+    match config:
+        case RtpConfig():
+            bridge.follow({"": Source(partial(rtp.prepare, config))})
+            await bridge.prepared()  # a port that is taken refuses the bridge
+        case WhepWhipConfig():
+            bridge.follow({"": Source(partial(whep_whip.prepare, config))})
+        case MediaMtxConfig():
+            bridge.discover(MediaMtx(bridge, config, Web(bridge.lasting)).search)
+        case JanusConfig():
+            bridge.discover(partial(janus.search, bridge, config, Web(bridge.lasting)))
 
 
 def _clash(new: BridgeConfig, old: BridgeConfig) -> str | None:

@@ -1,6 +1,7 @@
 """Follows a MediaMTX server's paths through its control API."""
 
 import asyncio
+from contextlib import AsyncExitStack
 from functools import partial
 from urllib.parse import quote
 
@@ -11,6 +12,7 @@ from confvfi_server.bridges.bridge import Bridge, Source
 from confvfi_server.bridges.config import MediaMtxConfig
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.description import uncarried, undecodable
+from confvfi_server.bridges.following import Connect
 from confvfi_server.bridges.progress import (
     POLL_SECONDS,
     BridgeError,
@@ -54,7 +56,7 @@ class MediaMtx:
         while True:
             self._bridge.follow(
                 {
-                    self._rest(path): Source(partial(self._connect, path), version=path)
+                    _rest(self._config, path): Source(partial(_prepare, self._config, path), path)
                     for path in await self._paths()
                     if self._is_source(path)
                 }
@@ -65,9 +67,6 @@ class MediaMtx:
     def _is_source(self, path: _Path) -> bool:
         is_copy = path.name.startswith(self._config.sink_prefix)
         return path.ready and path.name.startswith(self._config.source_prefix) and not is_copy
-
-    def _rest(self, path: _Path) -> str:
-        return path.name.removeprefix(self._config.source_prefix)
 
     async def _paths(self) -> list[_Path]:
         url, headers = below(self._config.api, "v3/paths/list"), bearer(self._config.token)
@@ -85,21 +84,30 @@ class MediaMtx:
             number, pages = number + 1, page.pages
         return paths
 
-    async def _connect(self, path: _Path, copy: Copy) -> None:
-        self._check_codecs(path.tracks)
-        source = self._endpoint(path.name, "whep")
-        sink = self._endpoint(self._config.sink_prefix + self._rest(path), "whip")
-        await whep_whip.connect(source, sink, copy, sound=self._config.sound)
 
-    def _check_codecs(self, tracks: frozenset[str]) -> None:
-        """Over WHEP, MediaMTX leaves out without a word what WebRTC cannot carry."""
-        if tracks.isdisjoint(Codec):
-            if video := tracks & _OTHER_VIDEO:
-                raise undecodable(min(video))
-            raise NotLive("The source has no video")
-        if self._config.sound and "Opus" not in tracks and (sound := tracks & _OTHER_SOUND):
-            raise uncarried(min(sound))
+def _rest(config: MediaMtxConfig, path: _Path) -> str:
+    return path.name.removeprefix(config.source_prefix)
 
-    def _endpoint(self, path: str, protocol: str) -> whep_whip.Endpoint:
-        url = below(self._config.webrtc, f"{quote(path)}/{protocol}")
-        return whep_whip.Endpoint(self._web, url, self._config.token)
+
+def _prepare(config: MediaMtxConfig, path: _Path, lasting: AsyncExitStack) -> Connect:
+    web, copied = Web(lasting), config.sink_prefix + _rest(config, path)
+    source, sink = (
+        whep_whip.Endpoint(web, below(config.webrtc, f"{quote(name)}/{protocol}"), config.token)
+        for name, protocol in ((path.name, "whep"), (copied, "whip"))
+    )
+
+    async def connect(copy: Copy) -> None:
+        _check_codecs(path.tracks, sound=config.sound)
+        await whep_whip.connect(source, sink, copy, sound=config.sound)
+
+    return connect
+
+
+def _check_codecs(tracks: frozenset[str], *, sound: bool) -> None:
+    """Over WHEP, MediaMTX leaves out without a word what WebRTC cannot carry."""
+    if tracks.isdisjoint(Codec):
+        if video := tracks & _OTHER_VIDEO:
+            raise undecodable(min(video))
+        raise NotLive("The source has no video")
+    if sound and "Opus" not in tracks and (others := tracks & _OTHER_SOUND):
+        raise uncarried(min(others))

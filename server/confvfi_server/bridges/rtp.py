@@ -2,9 +2,9 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
+from contextlib import AsyncExitStack
 from functools import partial
-from typing import Any
 
 from aiortc import (
     RTCRtcpParameters,
@@ -20,20 +20,19 @@ from aiortc.rtcrtpparameters import (
 from aiortc.rtp import is_rtcp
 
 from confvfi.timeline import CLOCK_RATE
-from confvfi_server.bridges.bridge import Bridge, Source
 from confvfi_server.bridges.config import RtpConfig, RtpTrack
 from confvfi_server.bridges.copying import Copy
+from confvfi_server.bridges.following import Connect
 from confvfi_server.bridges.progress import POLL_SECONDS, NotLive
 from confvfi_server.bridges.rtp_peer import Peer
 from confvfi_server.frames import OPUS_CLOCK_RATE, Codec
 from confvfi_server.rtc.hooks import PlainTransport
 
 
-def start(bridge: Bridge, config: RtpConfig) -> None:
-    """Raises ConfvfiError if a port is taken."""
+def prepare(config: RtpConfig, lasting: AsyncExitStack) -> Connect:
     peer = Peer(config)
-    bridge.on_close.append(peer.close)
-    bridge.follow({"": Source(lambda copy: _Call(config, peer, copy).connect())})
+    lasting.callback(peer.close)
+    return lambda copy: _Call(config, peer, copy).connect()
 
 
 class _Call:
@@ -52,15 +51,15 @@ class _Call:
         self._peer.on_goodbye = self._check_source
         self._copy.cleanup.callback(self._peer.forget)
         await self._receive()
-        self._spawn(self._deliver())
-        self._spawn(_repeat(POLL_SECONDS, self._check_source))
+        self._copy.spawn(self._deliver())
+        self._copy.spawn(_repeat(POLL_SECONDS, self._check_source))
         await self._copy.first_picture()
         await self._send()
 
     async def _receive(self) -> None:
         tracks = self._config.source.tracks
         receivers = {kind: self._receiver(kind, track) for kind, track in tracks.items()}
-        self._copy.take(Codec(self._config.codec), receivers["video"], receivers.get("audio"))
+        await self._copy.take(Codec(self._config.codec), receivers["video"], receivers.get("audio"))
         for kind, track in tracks.items():
             encoding = RTCRtpDecodingParameters(ssrc=track.ssrc, payloadType=track.payload_type)
             codecs = [self._codec(kind, track)]
@@ -76,7 +75,7 @@ class _Call:
             await sender.send(RTCRtpSendParameters([self._codec(kind, tracks[kind])], rtcp=rtcp))
             self._copy.cleanup.push_async_callback(sender.stop)  # says BYE
         if interval := self._config.key_frame_interval_s:
-            self._spawn(_repeat(interval, viewer.request_key_frame))
+            self._copy.spawn(_repeat(interval, viewer.request_key_frame))
 
     def _receiver(self, kind: str, track: RtpTrack) -> RTCRtpReceiver:
         transport = self._sources[track.ssrc] = PlainTransport(partial(self._peer.to_source, track))
@@ -107,15 +106,6 @@ class _Call:
     def _check_source(self) -> None:
         if not self._peer.live:
             self._copy.end(NotLive("The source has left"))
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        task.add_done_callback(self._ended)
-        self._copy.cleanup.callback(task.cancel)
-
-    def _ended(self, task: asyncio.Task[None]) -> None:
-        if not task.cancelled() and isinstance(error := task.exception(), Exception):
-            self._copy.end(error)
 
 
 async def _repeat(seconds: float, action: Callable[[], object]) -> None:

@@ -5,10 +5,11 @@ import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from http import HTTPStatus
 from ipaddress import ip_address
 
-from confvfi.errors import ConfvfiError
 from confvfi_server.bridges.config import RtpConfig
+from confvfi_server.refusal import Refusal
 
 _LARGEST_DATAGRAM = 65535
 _BUFFER_BYTES = 2**21  # a key frame comes as one burst
@@ -26,7 +27,7 @@ class Ports:
             for port in config.source.ports:
                 self._open(port)
             self.outgoing = self._open(config.send_from_port or 0)
-        except ConfvfiError:
+        except Refusal:
             self.close()
             raise
 
@@ -50,7 +51,8 @@ class Ports:
         except OSError as error:
             udp.close()
             cause = os.strerror(error.errno or 0)
-            raise ConfvfiError(f"cannot listen on {address} UDP port {port}: {cause}") from error
+            reason = f"cannot listen on {address} UDP port {port}: {cause}"
+            raise Refusal(HTTPStatus.CONFLICT, reason) from error
         udp.setblocking(False)
         udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
         port = int(udp.getsockname()[1])

@@ -4,7 +4,8 @@ import asyncio
 import logging
 import os
 import ssl
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
+from functools import cache
 from http import HTTPStatus
 from typing import Any
 
@@ -43,17 +44,21 @@ def refused(url: str, response: httpx.Response) -> BridgeError:
     return BridgeError(cause, f"{shown(url)} answered {said}")
 
 
+_root_certificates = cache(ssl.create_default_context)  # reading them takes a while
+
+
 class Web:
-    def __init__(self) -> None:
+    def __init__(self, lasting: AsyncExitStack) -> None:
         for library in ("httpx", "httpcore"):  # they log whole URLs and headers
             logging.getLogger(library).setLevel(logging.WARNING)
         self._client = httpx.AsyncClient(
-            verify=ssl.create_default_context(),
+            verify=_root_certificates(),
             trust_env=False,  # a proxy from the environment would be handed the tokens
             follow_redirects=True,
             timeout=_TIMEOUT_SECONDS,
             limits=httpx.Limits(max_connections=None),
         )
+        lasting.push_async_callback(self._client.aclose)
 
     async def request(self, method: str, url: str, **options: Any) -> httpx.Response:
         try:
@@ -77,9 +82,6 @@ class Web:
         with suppress(BridgeError, TimeoutError):
             async with asyncio.timeout(_FAREWELL_SECONDS):
                 await self.request(method, url, **options)
-
-    async def close(self) -> None:
-        await self._client.aclose()
 
 
 def _json(response: httpx.Response) -> Any:

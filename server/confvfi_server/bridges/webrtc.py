@@ -24,7 +24,7 @@ async def pull(copy: Copy, exchange: Exchange, *, sound: bool) -> None:
     # Not only Opus: MediaMTX gives a silent source a PCMU track, and insists that it be taken.
     audio = link.add("audio").receiver if sound else None
     answer = await exchange(await link.session.offer())
-    _take(copy, read_description(answer, "source"), video, audio)
+    await _take(copy, read_description(answer, "source"), video, audio)
     await link.session.accept(answer)
     await link.connect()
 
@@ -36,7 +36,7 @@ async def subscribe(copy: Copy, sdp: str, reply: Callable[[str], Awaitable[objec
     offer = replace(read_offer(sdp.encode(), "sendonly"), sdp=sdp)  # with its candidates
     video = link.session.add_media("video", offer.video[offered.video]).receiver
     audio = link.session.add_media("audio", offer.audio).receiver if offer.audio else None
-    _take(copy, offered, video, audio)
+    await _take(copy, offered, video, audio)
     await reply(await link.session.answer(offer))
     await link.connect()
 
@@ -57,20 +57,20 @@ async def push(copy: Copy, exchange: Exchange) -> None:
     await link.connect()
 
 
-def _take(
+async def _take(
     copy: Copy, source: Description, video: RTCRtpReceiver, audio: RTCRtpReceiver | None
 ) -> None:
     if audio and source.audio not in ("opus", None):
         error = uncarried(str(source.audio).upper())
         hooks.tap_audio(audio, lambda packet: copy.end(error))
-    copy.take(source.video, video, audio if source.audio == "opus" else None)
+    await copy.take(source.video, video, audio if source.audio == "opus" else None)
 
 
 class _Link:
     """A session that ends with its copy, and ends it."""
 
     def __init__(self, copy: Copy, role: str) -> None:
-        self.session = Session(copy.relay.settings)
+        self.session = Session(copy.media.settings)
         self._copy = copy
         self._role = role
         self._connected_at: float | None = None

@@ -1,5 +1,6 @@
 """Pulls a stream by WHEP, and pushes its copy by WHIP."""
 
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
@@ -8,9 +9,9 @@ import httpx
 from pydantic import SecretStr
 
 from confvfi_server.bridges import webrtc
-from confvfi_server.bridges.bridge import Bridge, Source
 from confvfi_server.bridges.config import WhepWhipConfig
 from confvfi_server.bridges.copying import Copy
+from confvfi_server.bridges.following import Connect
 from confvfi_server.bridges.progress import NotLive
 from confvfi_server.bridges.urls import shown
 from confvfi_server.bridges.web import Web, bearer, refused
@@ -60,7 +61,8 @@ async def connect(source: Endpoint, sink: Endpoint, copy: Copy, *, sound: bool) 
     await webrtc.push(copy, partial(sink.publish, copy))
 
 
-def start(bridge: Bridge, config: WhepWhipConfig, web: Web) -> None:
+def prepare(config: WhepWhipConfig, lasting: AsyncExitStack) -> Connect:
+    web = Web(lasting)
     source = Endpoint(web, config.source, config.source_token)
     sink = Endpoint(web, config.sink, config.sink_token)
-    bridge.follow({"": Source(partial(connect, source, sink, sound=config.sound))})
+    return partial(connect, source, sink, sound=config.sound)

@@ -1,0 +1,1 @@
+"""Media processes: streams spread over several event loops, behind one front process."""

@@ -1,0 +1,52 @@
+"""The program that runs in a media process."""
+
+import asyncio
+import gc
+import os
+import pickle
+import signal
+import socket
+import sys
+from typing import Any
+
+from confvfi.workers.spawning import exit_with_parent
+from confvfi_server.logs import start_logging
+from confvfi_server.media import Media
+from confvfi_server.metrics import Metrics
+from confvfi_server.processes.borrower import Borrower
+from confvfi_server.processes.link import Link
+from confvfi_server.processes.shelf import Shelf
+from confvfi_server.settings import Settings
+
+
+class Servant:
+    """Everything that the front may ask of this process."""
+
+    def __init__(self, media: Media, borrower: Borrower) -> None:
+        self._media = media
+        self.stands, self.rendered = borrower.stands, borrower.rendered
+
+    def __getattr__(self, method: str) -> Any:
+        return getattr(self._media, method)
+
+
+async def serve(settings: Settings, connection: socket.socket, shelf: Shelf) -> None:
+    link = Link()
+    borrower = Borrower(link, shelf)
+    link.servant = Servant(Media(settings, Metrics(), borrower), borrower)
+    gc.freeze()
+    await link.open(connection)
+    await link.closed.wait()
+    os._exit(0)
+
+
+def main(channel: str, memory: str) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd sends it to all, and the front drains
+    settings: Settings = pickle.load(sys.stdin.buffer)
+    exit_with_parent()
+    start_logging(settings)
+    asyncio.run(serve(settings, socket.socket(fileno=int(channel)), Shelf(int(memory))))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
