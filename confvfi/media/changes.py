@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 from cv2.typing import MatLike
+from numpy.typing import NDArray
 
 from confvfi.media.picture import Plane
 
@@ -32,6 +33,13 @@ def change(before: MatLike, after: MatLike, depth: int = 8) -> float:
     """How much the busiest patch of two sketches differs, in 8-bit levels. A blink counts."""
     patches = cv2.blur(cv2.absdiff(before, after).astype(np.float32), (_PATCH, _PATCH))
     return float(patches.max()) / (1 << depth - 8)
+
+
+def patch_energy(before: MatLike, after: MatLike, depth: int = 8) -> NDArray[np.float32]:
+    """The mean squared difference of two sketches in each patch, in 8-bit levels."""
+    difference = cv2.absdiff(before, after).astype(np.float32)
+    energy = _halve(_halve(np.square(difference, out=difference)))
+    return np.asarray(energy, np.float32) / 4 ** (depth - 8)  # type: ignore[no-any-return]
 
 
 def is_cut(before: MatLike, after: MatLike) -> bool:

@@ -2,12 +2,16 @@ import pytest
 
 from confvfi.recordings.freezes import FreezeFinder
 from confvfi.recordings.shots import Shot
-from tests.footage import scene, video_frame
+from tests.footage import read_video, scene, video_frame, write_video
 
 
-def dropped(times, indices=None, can_fill=True):
-    indices = indices or range(len(times))
-    shots = [Shot(video_frame(scene(t)), 3000 * n) for n, t in zip(indices, times, strict=True)]
+def dropped(times, **options):
+    return dropped_pictures([scene(t) for t in times], **options)
+
+
+def dropped_pictures(pictures, indices=None, can_fill=True):
+    indices = indices or range(len(pictures))
+    shots = [Shot(video_frame(p), 3000 * n) for n, p in zip(indices, pictures, strict=True)]
     kept = list(FreezeFinder(lambda before, after: can_fill).without_repeats(shots))
     assert kept == [shot for shot in shots if shot in kept]
     return [n for n, shot in enumerate(shots) if shot not in kept]
@@ -19,6 +23,31 @@ def test_a_low_rate_padded_with_repeats_loses_them_all():
 
 def test_a_freeze_amid_motion_is_found():
     assert dropped([0, 1, 2, 3, 3, 3, 6, 7]) == [4, 5]
+
+
+def test_24_fps_padded_to_30_loses_its_repeats():
+    assert dropped([n * 4 // 5 for n in range(1, 20)]) == [5, 10, 15]
+
+
+def test_a_blink_during_a_freeze_is_kept():
+    pictures = [scene(t) for t in (0, 1, 2, 3, 3, 3, 6, 7)]
+    pictures[4].y[40:48, 60:80] //= 4
+    assert 4 not in dropped_pictures(pictures)
+
+
+@pytest.mark.parametrize(
+    ("codec", "options"), [("libx264", {"crf": "30"}), ("libvpx", {"b": "150k"})]
+)
+def test_slow_motion_is_told_from_repeats_after_a_coarse_encoder(tmp_path, codec, options):
+    def lost(times):
+        pictures = [scene(t, 320, 180, speed=0.6) for t in times]
+        path = write_video(tmp_path / "a.mkv", pictures, codec=codec, options=options)
+        return dropped_pictures(read_video(path))
+
+    assert lost(range(48)) == []
+    found = lost([n // 2 * 2 for n in range(48)])
+    assert len(found) >= 20
+    assert all(n % 2 for n in found)
 
 
 def test_a_freeze_that_cannot_be_filled_keeps_its_frames():

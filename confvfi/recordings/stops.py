@@ -1,0 +1,128 @@
+"""Weighs whether a stop in the motion was a freeze.
+
+No single pair of frames shows it: an encoder changes a repeat as much as a calm scene changes
+by itself. What shows it is motion that stops dead and then goes on from further ahead.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import log, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from confvfi.media.changes import patch_energy
+from confvfi.recordings.shots import Shot
+
+# In 8-bit levels, like every peak. An encoder alone makes a calm scene stick and slip by less.
+_LEAST_NOISE, _LEAST_FIRST_JUMP = 0.5, 6.0
+_PLAINLY_LARGER = 2.5
+_SAME_STRIDE = 1.15
+# In frames.
+_HABIT_MEMORY, _BEAT_MEMORY, _SLOWEST_BEAT = 45, 30, 6
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A shot, and how it differs from the one before it."""
+
+    shot: Shot
+    ticks: int
+    energy: NDArray[np.float32]
+    peak: float  # in the busiest patch, so that a blink counts
+    stride: float  # over the whole picture
+
+    @classmethod
+    def between(cls, last: Shot, shot: Shot) -> "Step":
+        energy = patch_energy(last.sketch, shot.sketch, shot.picture.depth).ravel()
+        stride = sqrt(energy.sum() / energy.size) + 0.01
+        return cls(shot, shot.time - last.time, energy, sqrt(energy.max()), stride)
+
+
+class Stop(NamedTuple):
+    """Steps in a row: the last one that moved, the quiet ones, the jump and what followed it."""
+
+    number: int  # of the frame that may have been repeated
+    before: Step
+    quiet: Sequence[Step]
+    jump: Step
+    after: Step
+
+
+class Habit:
+    """The last few freezes. A sender that repeats frames keeps on doing so, often to a beat."""
+
+    def __init__(self) -> None:
+        self._freezes: deque[tuple[int, int]] = deque(maxlen=4)  # frame number, repeats
+
+    def add(self, number: int, repeats: int) -> None:
+        self._freezes.append((number, repeats))
+
+    def count(self, number: int) -> int:
+        return sum(number - start <= _HABIT_MEMORY for start, _ in self._freezes)
+
+    def expects(self, number: int, repeats: int) -> bool:
+        if len(self._freezes) < 3 or number - self._freezes[-1][0] > _BEAT_MEMORY:
+            return False
+        beat = min(later[0] - earlier[0] for earlier, later in pairwise(self._freezes))
+        return beat <= _SLOWEST_BEAT and all(
+            (number - start) % beat == 0 and count == repeats for start, count in self._freezes
+        )
+
+
+def freeze_odds(stop: Stop, habit: Habit) -> float:
+    """Above zero for a freeze.
+
+    The weights are a logistic fit to training footage with repeats put in, after H.264 and VP8
+    encoders. In it a dropped real frame cost twelve times as much as a missed repeat.
+    """
+    number, before, quiet, jump, after = stop
+    repeats, habitual = len(quiet), habit.count(number) > 0
+    if jump.peak < _LEAST_FIRST_JUMP and not habitual:
+        return 0
+    if not before.ticks:  # with no past, only a second stop tells a freeze from a still start
+        if after.peak * _PLAINLY_LARGER > jump.peak:
+            return 0
+        before = jump
+    elif repeats > 1 and not habitual and _only_paused(before, jump, after):
+        return 0
+    noise = max(_LEAST_NOISE, *(step.peak for step in quiet))
+    odds = (
+        -5.1
+        # The motion stopped dead,
+        + 3.1 * _log(min(before.peak, jump.peak) / noise, 0.5, 25)
+        + 0.4 * _log(stillness(quiet, jump), 1, 25)
+        + 0.9 * _log(stillness(quiet, before), 1, 25)
+        - 1.2 * _log(before.peak, 1, 32)
+        # came back at once instead of gathering speed,
+        + 1.9 * _log(jump.stride / after.stride, 0.5, 5)
+        # and has done so before.
+        + 1.6 * habitual
+        + 3.9 * habit.expects(number, repeats)
+    )
+    if repeats == 1:
+        return odds if habitual else odds - 1.2
+    skipped = 1.7 * _log(jump.stride / before.stride, 0.5, 4) + 0.6 * _log(jump.peak, 1, 128)
+    return odds + skipped - 2.3 * log(repeats) - 1.3
+
+
+def _only_paused(*steps: Step) -> bool:
+    """Motion that skipped nothing goes on with strides like its last one."""
+    strides = [step.stride for step in steps]
+    return max(strides) < _SAME_STRIDE * min(strides)
+
+
+def stillness(quiet: Sequence[Step], moving: Step) -> float:
+    """How many times smaller the quiet steps are than a moving one, in the places that it moves."""
+    own = float(moving.energy @ moving.energy)
+    shared = max(float(moving.energy @ step.energy) for step in quiet)
+    floor = 0.1 * sqrt(own) + 1e-6
+    return sqrt((own + floor) / (shared + floor))
+
+
+def _log(ratio: float, least: float, most: float) -> float:
+    """Bounded, so that no single sign decides."""
+    return log(min(most, max(least, ratio)))
