@@ -63,9 +63,11 @@ def _frame_offsets(dice: Dice, last: Tensor, recipe: Recipe) -> Tensor:
     gap = (2 + (_LONGEST_GAP - 1) * dice.uniform(0, 1) ** 2).long().minimum(last)
     target = 1 + dice.below(gap - 1)
 
+    # With no delay to spend, a low rate needs the same times one gap later. A stall is longer.
     predict = dice.chance(recipe.prediction_share)
-    gap = torch.where(predict, gap - 1, gap).minimum(last - predict.long())
-    ahead = 1 + dice.below((2 * gap).clamp(max=4).minimum(last - gap))
+    stalled = predict & (dice.chance(0.4) | (gap + target > last))
+    gap = gap - stalled.long()
+    ahead = torch.where(stalled, 1 + dice.below((2 * gap).clamp(max=4).minimum(last - gap)), target)
     target = torch.where(predict, gap + ahead, target)
 
     # A steady low rate has equal gaps; a burst of loss follows closely spaced frames.

@@ -11,6 +11,7 @@ from confvfi.training.dice import Dice
 
 _CAMERA_SHARE = 0.35
 _CUT_OUT_SHARE = 0.25
+_HAND_HELD_SHARE = 0.75  # of the cameras; the others move at a constant speed
 
 
 def crop(tiles: Tensor, size: int, dice: Dice, quarter_turns: bool = True) -> Tensor:
@@ -50,7 +51,8 @@ def _film(scenes: Tensor, times: Tensor, size: int, slowest: float, fastest: flo
         return scenes[..., :size, :size]
     dice = Dice(count, scenes.device)
     t = times[..., None] - 0.5
-    path = dice.normal(1, 4) * t + 0.2 * dice.normal(1, 4) * t**2 + 0.03 * dice.normal(frames, 4)
+    wobble = 0.2 * dice.normal(1, 4) * t**2 + 0.03 * dice.normal(frames, 4)
+    path = dice.normal(1, 4) * t + wobble * dice.chance(_HAND_HELD_SHARE, 1, 1)
     path = path * dice.log_uniform(slowest, fastest, 1, 1) * 0.7
     x, y, roll, zoom = (path * (2 / tile)).unbind(-1)
     angle = dice.uniform(-3.14, 3.14, 1) * dice.chance(0.5, 1) + 0.4 * roll
