@@ -1,5 +1,6 @@
 """What each way of running a model offers to the interpolator."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from confvfi.media.picture import Picture
 
 Floats = NDArray[np.float32]
+PHASE_CHANNELS = 16  # a decoder's 15 outputs, and a spare: see `phases`
 
 
 class Fields(NamedTuple):
@@ -31,8 +33,11 @@ class Request(NamedTuple):
 
 
 class Engine(Protocol):
+    """Several threads may call one engine."""
+
     def encode(self, picture: Picture) -> Any: ...
 
     def fields(self, request: Request) -> Fields: ...
 
-    def render(self, request: Request) -> Picture: ...
+    def begin(self, request: Request) -> Callable[[], Picture]:
+        """A GPU works on the frame from now on; the result waits for it."""

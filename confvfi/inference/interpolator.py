@@ -1,5 +1,6 @@
 """A trained model, ready to make frames."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ Neighbour = tuple[Anchor, float] | None
 
 
 class Interpolator:
-    """Times are on a scale where `before` is at 0 and `after` at 1. Not for two threads at once."""
+    """Times are on a scale where `before` is at 0 and `after` at 1."""
 
     def __init__(self, name: str, device: str, engine: Engine) -> None:
         self.name, self.device = name, device
@@ -55,16 +56,27 @@ class Interpolator:
         `earlier` is the real frame before `before`, with its time; it shows acceleration. With
         `later`, the one after `after`, the frame is also made backwards, at twice the cost.
         """
+        return self.begin(before, after, t, earlier, later)()
+
+    def begin(
+        self,
+        before: Anchor,
+        after: Anchor,
+        t: float,
+        earlier: Neighbour = None,
+        later: Neighbour = None,
+    ) -> Callable[[], Picture]:
+        """`render` in two steps, so that a GPU works on several frames at once."""
         request = _request(before, after, t, earlier)
         if t == 0:
-            return before.picture
+            return lambda: before.picture
         if t == 1 or _equal(before.picture, after.picture):
-            return after.picture
-        forwards = self._engine.render(request)
+            return lambda: after.picture
+        forwards = self._engine.begin(request)
         if later is None or t > 1:
             return forwards
-        backwards = self._engine.render(_request(after, before, 1 - t, (later[0], 1 - later[1])))
-        return cross_fade(forwards, backwards, t)
+        backwards = self._engine.begin(_request(after, before, 1 - t, (later[0], 1 - later[1])))
+        return lambda: cross_fade(forwards(), backwards(), t)
 
     def explain(
         self, before: Anchor, after: Anchor, t: float, earlier: Neighbour = None
@@ -102,7 +114,7 @@ def load_interpolator(
 def _load_engine(path: Path, config: Config, device: str, threads: int | None) -> Engine:
     # Each engine brings a runtime that takes a second to import, so only one is.
     if device != "cpu":
-        from confvfi.inference.cuda_engine import CudaEngine
+        from confvfi.inference.cuda.engine import CudaEngine
 
         return CudaEngine(path, device)
     if isinstance(config, PMCRNetConfig) and config.trajectory and config.cubic:

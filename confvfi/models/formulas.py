@@ -1,7 +1,7 @@
 """The arithmetic of one pixel of a trajectory model (see `trajectory`).
 
-Only operators are used, so PyTorch applies these to whole tensors and the CPU kernels compile
-them for single numbers. `t` is the new frame's time and `s` the earlier frame's, or 0 for none.
+Only operators are used, so PyTorch applies these to whole tensors, and the CPU and GPU kernels
+compile them. `t` is the new frame's time and `s` the earlier frame's, or 0 for none.
 """
 
 from typing import Any, TypeAlias
@@ -43,15 +43,12 @@ def level_cue(log_energy: Value) -> Value:
     return 0.25 * log_energy + 2.25
 
 
-def doubts(contrast: Value, mismatch: Value) -> tuple[Value, Value]:
+def squared_doubts(contrast: Value, mismatch: Value) -> tuple[Value, Value]:
     """How much of its own correction a decoder may apply, to the motion and to the picture.
 
     Both are zero where the frames agree, so a still region comes back untouched.
     """
-    return (
-        0.5 * (mismatch / (mismatch + 0.1 * contrast + 1e-5)) ** 0.5,
-        (mismatch / (mismatch + 3e-4)) ** 0.5,
-    )
+    return 0.25 * mismatch / (mismatch + 0.1 * contrast + 1e-5), mismatch / (mismatch + 3e-4)
 
 
 def advance_path(
@@ -80,3 +77,11 @@ def fade_odds(t: Value) -> Value:
     """A cross-fade's weight for the frame before over that for the frame after, never 0."""
     t = t + (t < 0.03) * (0.03 - t) + (t > 0.97) * (0.97 - t)
     return (1 - t) / t
+
+
+def cubic_weights(share: Value) -> tuple[Value, Value, Value, Value]:
+    """Of four samples, for a point `share` of the way between the middle two, as torch has them."""
+    rest = 1 - share
+    outer = -0.75 * share * rest
+    second = (1.25 * share - 2.25) * share * share + 1
+    return outer * rest, second, 1 - outer - second, outer * share

@@ -12,6 +12,8 @@ from confvfi.models.formulas import RESIDUAL_UNIT, centred
 from confvfi.models.network import Encoded, Network, Timing, convolution, output_layer
 from confvfi.models.synthesis import Synthesis, enlarge, synthesise, warp
 
+SHORTCUT_GAIN = 0.7  # keeps a sum of two near unit size
+
 
 class ChannelShuffle(nn.Module):
     def __init__(self, groups: int) -> None:
@@ -52,7 +54,8 @@ class Decoder(nn.Module):
             carried = F.interpolate(self.carry(coarser), scale_factor=2.0)
             features = features + carried.to(features.dtype)
         for layer in self.body:
-            features = 0.7 * (features + layer(features)) if self.shortcuts else layer(features)
+            changed = layer(features)
+            features = SHORTCUT_GAIN * (features + changed) if self.shortcuts else changed
         return self.output(features), features
 
 

@@ -60,7 +60,8 @@ def match(lumas: list[Tensor], path: Tensor, timing: Timing) -> Evidence:
     energies = torch.cat([tensor[0] + tensor[2], of_change[2], of_curve[2]], 1).detach()
     levels = formulas.level_cue(torch.log(energies + formulas.ENERGY_FLOOR))
     cues = torch.cat([steps, levels, formulas.DIFFERENCE_GAIN * cells[:, -2:].detach()], 1)
-    return Evidence(steps, cues, *formulas.doubts(energies[:, :1], energies[:, 1:2]))
+    motion_doubt, picture_doubt = formulas.squared_doubts(energies[:, :1], energies[:, 1:2])
+    return Evidence(steps, cues, motion_doubt.sqrt(), picture_doubt.sqrt())
 
 
 def advance(path: Tensor, evidence: Evidence, update: Tensor, timing: Timing) -> Tensor:

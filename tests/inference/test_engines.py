@@ -3,40 +3,25 @@
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 import torch
 
 from confvfi.inference.interpolator import load_interpolator
-from confvfi.inference.tensors import to_levels, to_planes
-from confvfi.models.build import build_network, load_network, save_network
+from confvfi.models.build import build_network, save_network
 from confvfi.models.checkpoint import ModelInfo
 from confvfi.models.config import STDCNetConfig
-from confvfi.models.network import Timing
-from confvfi.models.planes import render, working_image
 from confvfi.models.registry import CONFIGS, resolve
-from tests.footage import scene
+from tests.inference.reference import accelerating, assert_is_pytorchs
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
 
-@torch.no_grad()
 def assert_matches_pytorch(path, device, t, earlier_t, **shape):
-    pictures = [scene(3 * time + time * time / 2, **shape) for time in (0, 1, earlier_t)]
+    pictures = accelerating(earlier_t, **shape)
     model = load_interpolator(str(path), device, 1)
     before, after, earlier = map(model.prepare, pictures)
     made = model.render(before, after, t, (earlier, earlier_t) if earlier_t else None)
-
-    network = load_network(path)
-    geometry = network.config.geometry(made.height, made.width)
-    planes = [to_planes(picture) for picture in pictures]
-    images = torch.cat([working_image(each, geometry) for each in planes])
-    timing = Timing(*torch.tensor([t, earlier_t]).reshape(2, 1, 1, 1, 1))
-    luma, chroma = render(network(images, timing)[-1], *planes[:2], geometry, network.config.cubic)
-    for plane, expected in zip(made.planes, [luma[0, 0], *chroma[0]], strict=True):
-        error = np.abs(plane - to_levels(expected, made.peak).numpy()) * 255 / made.peak
-        assert error.max() <= 2  # the layers may run in 16 bits
-        assert error.mean() < 0.05
+    assert_is_pytorchs(made, path, pictures, t, earlier_t)
 
 
 @pytest.mark.parametrize("device", DEVICES)

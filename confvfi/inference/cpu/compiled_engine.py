@@ -1,5 +1,6 @@
 """A trajectory PMCRNet on a CPU, three times as fast as through PyTorch."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,8 +72,8 @@ class CompiledEngine:
         cell = frames[0].shrink << self._config.finest_level - 1
         return Fields(offsets, weights, estimate.residual, estimate.softness, cell)
 
-    def render(self, request: Request) -> Picture:
-        return paint(self.fields(request), request.before.canvas, request.after.canvas)
+    def begin(self, request: Request) -> Callable[[], Picture]:
+        return lambda: paint(self.fields(request), request.before.canvas, request.after.canvas)
 
 
 def _working_image(picture: Picture, geometry: Geometry) -> Floats:

@@ -2,6 +2,7 @@
 
 import hashlib
 import tempfile
+import threading
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -22,21 +23,24 @@ class Layers:
     def __init__(self, core: openvino.Core, path: Path, threads: int) -> None:
         self._core, self._graph = core, core.read_model(path)
         self._settings = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
-        self._request_for = lru_cache(_SIZES_KEPT)(self._compile)
+        self._compiled = lru_cache(_SIZES_KEPT)(self._compile)
+        self._request_for = lru_cache(_SIZES_KEPT)(
+            lambda thread, *shapes: self._compiled(*shapes).create_infer_request()
+        )
 
     def __call__(self, *inputs: Floats) -> list[Floats]:
-        """The results are overwritten by the next call."""
-        request = self._request_for(*(array.shape for array in inputs))
+        """The results are overwritten by this thread's next call."""
+        request = self._request_for(threading.get_ident(), *(array.shape for array in inputs))
         for index, array in enumerate(inputs):
             request.set_input_tensor(index, openvino.Tensor(array[None], shared_memory=True))
         request.infer(share_outputs=True)
         return [tensor.data[0] for tensor in request.output_tensors]
 
-    def _compile(self, *shapes: tuple[int, ...]) -> openvino.InferRequest:
+    def _compile(self, *shapes: tuple[int, ...]) -> openvino.CompiledModel:
         # Fixed shapes let OpenVINO fuse layers and drop transposes, which halves the time.
         graph = self._graph.clone()
         graph.reshape({index: [1, *shape] for index, shape in enumerate(shapes)})
-        return self._core.compile_model(graph, "CPU", self._settings).create_infer_request()
+        return self._core.compile_model(graph, "CPU", self._settings)
 
 
 def load_layers(checkpoint: Path, threads: int | None) -> list[Layers]:

@@ -58,9 +58,8 @@ def _advance(
     moved = np.empty((3, width), float32)
     for y in range(height):
         for x in range(width):
-            motion_doubt[x], picture_doubt[y, x] = formulas.doubts(
-                energies[0, y, x], energies[1, y, x]
-            )
+            squared = formulas.squared_doubts(energies[0, y, x], energies[1, y, x])
+            motion_doubt[x], picture_doubt[y, x] = np.sqrt(squared[0]), np.sqrt(squared[1])
         for i in range(2):
             for x in range(width):
                 doubt = motion_doubt[x]

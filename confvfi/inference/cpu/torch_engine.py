@@ -1,5 +1,6 @@
 """Any model on a CPU, through PyTorch."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -71,7 +72,10 @@ class TorchEngine:
     def fields(self, request: Request) -> Fields:
         return to_fields(self._synthesis(request), request.before.geometry)
 
-    def render(self, request: Request) -> Picture:
+    def begin(self, request: Request) -> Callable[[], Picture]:
+        return partial(self._render, request)
+
+    def _render(self, request: Request) -> Picture:
         before, after = request.before.canvas, request.after.canvas
         if self._network.config.cubic:
             return paint(self.fields(request), before, after)
