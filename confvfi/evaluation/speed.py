@@ -5,14 +5,14 @@ import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import cycle
 from typing import Any
 
 import cv2
 import numpy as np
 
-from confvfi.inference.interpolator import load_interpolator
+from confvfi.inference.interpolator import Interpolator, load_interpolator
 from confvfi.media.picture import Picture
+from confvfi.workers.worker import LARGEST_GPU_BATCH
 
 _FRAMES, _FEWEST_FRAMES = 200, 3
 _PAN = 4  # pixels between real frames
@@ -25,30 +25,46 @@ def measure(model: str, device: str, width: int, height: int, seconds: float) ->
 
 
 def _measure(model: str, device: str, width: int, height: int, seconds: float) -> dict[str, Any]:
-    """One stream at half its rate: each new frame also pays for preparing a real one."""
+    """Latency is a lone stream's. A GPU's rate is that of several streams, as its worker has."""
     cv2.setNumThreads(1)
     interpolator = load_interpolator(model, device, threads=1)
     interpolator.warm_up(width, height)
-    pictures = cycle(_panning(width, height))
-    earlier, before = (interpolator.prepare(next(pictures)) for _ in range(2))
-    times: list[float] = []
-    while len(times) < _FEWEST_FRAMES or (len(times) < _FRAMES and sum(times) < seconds):
-        start = time.perf_counter()
-        after = interpolator.prepare(next(pictures))
-        interpolator.render(before, after, 0.5, (earlier, -1.0))
-        times.append(time.perf_counter() - start)
-        earlier, before = before, after
-    p50, p99 = np.percentile(times, [50, 99]).tolist()
+    pictures = _panning(width, height)
+    alone = _time_rounds(interpolator, pictures, 1, seconds)
+    streams = 1 if interpolator.device == "cpu" else LARGEST_GPU_BATCH
+    together = _time_rounds(interpolator, pictures, streams, seconds) if streams > 1 else alone
+    p50, p99 = np.percentile(alone, [50, 99]).tolist()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {
         "model": interpolator.name,
         "device": interpolator.device,
         "size": f"{width}x{height}",
-        "fps": round(len(times) / sum(times), 1),
+        "fps": round(streams * len(together) / sum(together), 1),
         "p50_ms": round(1000 * p50, 1),
         "p99_ms": round(1000 * p99, 1),
         "memory_mb": round(peak / (1e6 if sys.platform == "darwin" else 1e3)),
     }
+
+
+def _time_rounds(
+    interpolator: Interpolator, pictures: list[Picture], streams: int, seconds: float
+) -> list[float]:
+    """In a round each stream prepares one real frame and gets one new one, as at half its rate."""
+    pasts = [[interpolator.prepare(picture) for picture in pictures[-2:]] for _ in range(streams)]
+    times: list[float] = []
+    while len(times) < _FEWEST_FRAMES or (len(times) < _FRAMES and sum(times) < seconds):
+        start, begun = time.perf_counter(), []
+        for past in pasts:
+            (earlier, before), after = (
+                past,
+                interpolator.prepare(pictures[len(times) % len(pictures)]),
+            )
+            begun.append(interpolator.begin(before, after, 0.5, (earlier, -1.0)))
+            past[:] = before, after
+        for finish in begun:
+            finish()
+        times.append(time.perf_counter() - start)
+    return times
 
 
 def _panning(width: int, height: int) -> list[Picture]:

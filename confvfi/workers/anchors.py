@@ -18,7 +18,7 @@ class Anchors:
         self.unwanted: list[int] = []
 
     def steps(self, job: Job) -> list[tuple[Step, Picture | None]]:
-        """The trips that make a job's frame, each with the picture to send along."""
+        """The steps that make a job's frame, each with the picture to send along."""
         held = self._held.setdefault(job.stream, {})
         layout = Layout.of(job.after)
         steps: list[tuple[Step, Picture | None]] = []

@@ -46,6 +46,7 @@ class Balancer:
 
     def measured(self, order: WarmUp, seconds: float) -> None:
         self.costs[order] = Cost(seconds)
+        self._suspects.discard(order)
         if len(self.costs) > FORMATS_REMEMBERED:
             del self.costs[next(iter(self.costs))]
 

@@ -8,19 +8,22 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Sequence
+import traceback
+from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from confvfi.errors import ConfvfiError
 from confvfi.media.picture import Picture
 from confvfi.workers.mailbox import Layout, Mailbox
-from confvfi.workers.orders import Forget, Order, Step, WarmUp, Weigh
+from confvfi.workers.orders import Failure, Forget, Order, Step, Trip, WarmUp, Weigh
+from confvfi.workers.spawning import exit_with_parent
 
 TRIALS = 3
 TRIAL_SECONDS = 0.1
+SWITCH_SECONDS = 0.0005  # the longest that a warm-up keeps the interpreter from a frame
 
 
 class Renderer:
@@ -31,32 +34,34 @@ class Renderer:
         self._models: dict[str, Any] = {}
         self._anchors: dict[int, Any] = {}
 
-    def carry_out(self, order: Order) -> float:
-        began = time.monotonic()
+    def carry_out(self, order: Order) -> object:
         match order:
             case WarmUp():
                 return self._warm_up(order)
             case Weigh():
-                return float(self._backend.gpu_memory(self._device))
-            case Step():
-                self._step(order)
+                return self._backend.gpu_memory(self._device)
             case Forget():
-                self._forget(order.anchors)
-        return time.monotonic() - began
+                return self._forget(order.anchors)
+            case Trip():
+                began = time.monotonic()
+                begun = [_attempt(self._begin, step) for step in order.steps]
+                failures = [_attempt(step) if callable(step) else step for step in begun]
+                return time.monotonic() - began, failures
 
-    def _forget(self, numbers: Sequence[int]) -> None:
-        for number in numbers:
-            self._anchors.pop(number, None)
+    def _forget(self, numbers: Sequence[int]) -> int:
+        return sum(self._anchors.pop(number, None) is not None for number in numbers)
 
-    def _step(self, step: Step) -> None:
+    def _begin(self, step: Step) -> Callable[[], None] | None:
         model, anchors = self._models[step.model], self._anchors
         self._forget(step.forget)
         if step.incoming is not None:
-            anchors[step.incoming] = model.prepare(self._mailbox.take(step.layout))
-        if step.render:
-            before, after, t, earlier = step.render
-            past = (anchors[earlier[0]], earlier[1]) if earlier else None
-            self._mailbox.put(model.render(anchors[before], anchors[after], t, past))
+            anchors[step.incoming] = model.prepare(self._mailbox.take(step.layout, step.offset))
+        if not step.render:
+            return None
+        before, after, t, earlier = step.render
+        past = (anchors[earlier[0]], earlier[1]) if earlier else None
+        finish = model.begin(anchors[before], anchors[after], t, past)
+        return lambda: self._mailbox.put(finish(), step.offset)
 
     def _warm_up(self, order: WarmUp) -> float:
         if order.model not in self._models:
@@ -72,7 +77,7 @@ class Renderer:
         # The first trial may still pay one-off costs, so there are always two.
         while len(trials) < 2 or (len(trials) < TRIALS and sum(trials) < TRIAL_SECONDS):
             began = time.monotonic()
-            model.render(before, model.prepare(third), 0.5, (earlier, -1.0))
+            model.begin(before, model.prepare(third), 0.5, (earlier, -1.0))()
             trials.append(time.monotonic() - began)
         return min(trials)
 
@@ -88,37 +93,40 @@ def _panning_picture(layout: Layout, shift: int) -> Picture:
     return Picture(y, u, v, layout.depth)
 
 
-def _exit_with_parent() -> None:
-    """Only the parent holds the other end of stdin, so it closes even after SIGKILL."""
-    os.read(0, 1)
-    os._exit(0)
-
-
-def _answer(renderer: Renderer, order: Order) -> float | str:
+def _attempt(work: Callable[..., object], *arguments: object) -> object:
     try:
-        return renderer.carry_out(order)
+        return work(*arguments)
     except ConfvfiError as error:
-        return str(error)
+        return Failure(str(error))
     except Exception as error:
         # After these the device or the heap cannot be trusted: die, and be replaced.
         if isinstance(error, MemoryError) or any(
             sign in str(error) for sign in ("out of memory", "allocate memory", "CUDA error")
         ):
             raise
-        logging.getLogger(__name__).debug("%s failed", order, exc_info=True)
-        return f"{type(error).__name__}: {error}".splitlines()[0]
+        logging.getLogger(__name__).debug("%s failed", arguments, exc_info=True)
+        return Failure(f"{type(error).__name__}: {error}".splitlines()[0])
 
 
-def main(backend: str, device: str, channel: str, memory: str) -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    renderer = Renderer(importlib.import_module(backend), device, Mailbox(int(memory)))
-    parent = socket.socket(fileno=int(channel))
+def _serve(renderer: Renderer, line: str) -> NoReturn:
+    parent = socket.socket(fileno=int(line))
     orders = parent.makefile("rb")
     try:
         while True:
-            parent.sendall(pickle.dumps(_answer(renderer, pickle.load(orders))))
+            parent.sendall(pickle.dumps(_attempt(renderer.carry_out, pickle.load(orders))))
     except (EOFError, ConnectionError):
         os._exit(0)
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)
+
+
+def main(backend: str, device: str, frames: str, warm_ups: str, memory: str) -> None:
+    exit_with_parent()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    renderer = Renderer(importlib.import_module(backend), device, Mailbox(int(memory)))
+    threading.Thread(target=_serve, args=(renderer, warm_ups)).start()
+    _serve(renderer, frames)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Shared memory that carries one picture at a time to or from a worker."""
+"""Shared memory that carries pictures to and from a worker."""
 
 import importlib
 import math
@@ -36,8 +36,13 @@ class Layout(NamedTuple):
         return np.dtype(np.uint8 if self.depth == 8 else np.uint16)
 
     @property
+    def room(self) -> int:
+        """Its bytes, in whole cache lines."""
+        return -(-sum(map(math.prod, self.shapes)) * self.dtype.itemsize // 64) * 64
+
+    @property
     def fits(self) -> bool:
-        return sum(map(math.prod, self.shapes)) * self.dtype.itemsize <= CAPACITY
+        return self.room <= CAPACITY
 
 
 class Mailbox:
@@ -67,21 +72,21 @@ class Mailbox:
                 "enlarge /dev/shm (Docker: --shm-size=256m) or use fewer workers"
             ) from error
 
-    def put(self, picture: Picture) -> None:
-        for shared, plane in zip(self._planes(Layout.of(picture)), picture.planes, strict=True):
+    def put(self, picture: Picture, offset: int) -> None:
+        planes = self._planes(Layout.of(picture), offset)
+        for shared, plane in zip(planes, picture.planes, strict=True):
             shared[...] = plane
 
-    def take(self, layout: Layout) -> Picture:
-        y, u, v = (plane.copy() for plane in self._planes(layout))
+    def take(self, layout: Layout, offset: int) -> Picture:
+        y, u, v = (plane.copy() for plane in self._planes(layout, offset))
         return Picture(y, u, v, layout.depth)
 
     def close(self) -> None:
         self._memory.close()
         os.close(self.descriptor)
 
-    def _planes(self, layout: Layout) -> list[Plane]:
+    def _planes(self, layout: Layout, offset: int) -> list[Plane]:
         planes: list[Plane] = []
-        offset = 0
         for shape in layout.shapes:
             planes.append(np.ndarray(shape, layout.dtype, self._memory, offset))
             offset += planes[-1].nbytes

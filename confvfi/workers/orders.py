@@ -1,7 +1,4 @@
-"""What a worker is told to do, one order at a time. Pictures go through the mailbox.
-
-The answer to an order is the seconds it took, or the text of its error.
-"""
+"""What a worker is told to do, and what it answers. Pictures go through the mailbox."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -26,13 +23,20 @@ class Render(NamedTuple):
 
 
 class Step(NamedTuple):
-    """Prepare the mailbox's picture as the anchor `incoming`, render, or both in one trip."""
+    """Prepare the picture at `offset` as the anchor `incoming`, render to there, or both."""
 
     model: str
     layout: Layout
     incoming: int | None
     render: Render | None = None
     forget: Sequence[int] = ()
+    offset: int = 0
+
+
+class Trip(NamedTuple):
+    """Answer with the seconds that the steps took, and for each its `Failure` or None."""
+
+    steps: Sequence[Step]
 
 
 class Forget(NamedTuple):
@@ -45,4 +49,10 @@ class Weigh(NamedTuple):
     """Answer with the bytes of GPU memory held."""
 
 
-Order = WarmUp | Step | Forget | Weigh
+class Failure(NamedTuple):
+    """The answer when something went wrong, but the process is sound."""
+
+    cause: str
+
+
+Order = WarmUp | Trip | Forget | Weigh

@@ -1,15 +1,14 @@
 """The parent's end of one worker process."""
 
 import asyncio
-import os
 import pickle
 import socket
-import subprocess
-import sys
 from collections.abc import Callable
+from typing import Any
 
 from confvfi.workers.mailbox import Mailbox
-from confvfi.workers.orders import Order
+from confvfi.workers.orders import Failure, Order
+from confvfi.workers.spawning import spawn
 
 
 class WorkerLost(Exception):
@@ -20,31 +19,23 @@ class OrderFailed(Exception):
     """One order failed, but the process is sound."""
 
 
-class WorkerProcess:
-    def __init__(
-        self, backend: str, device: str, mailbox: Mailbox, on_death: Callable[[], None]
-    ) -> None:
+class Line:
+    """A socket to one of the worker's threads, which takes one order at a time."""
+
+    def __init__(self, on_death: Callable[[], None]) -> None:
         self._on_death = on_death
-        self._connection, theirs = socket.socketpair()
+        self._connection, self.theirs = socket.socketpair()
         self._answers = self._connection.makefile("rb")
-        descriptors = theirs.fileno(), mailbox.descriptor
-        program = [sys.executable, "-P", "-m", "confvfi.workers.child"]
-        # Not multiprocessing.Process, which would run the caller's main script again.
-        with theirs:
-            self._process = subprocess.Popen(
-                [*program, backend, device, *map(str, descriptors)],
-                stdin=subprocess.PIPE,
-                pass_fds=descriptors,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                process_group=0,  # Ctrl-C is for the parent, which decides when workers stop
-            )
-        self.pid = self._process.pid
         self._loop = asyncio.get_running_loop()
-        self._answer: asyncio.Future[float | str | None] = self._loop.create_future()
+        self._answer: asyncio.Future[Any] | None = None
         self._loop.add_reader(self._connection.fileno(), self._receive)
         self._alive = True
 
-    async def ask(self, order: Order, patience: float) -> float:
+    @property
+    def busy(self) -> bool:
+        return self._answer is not None
+
+    async def ask(self, order: Order, patience: float) -> Any:
         self._answer = self._loop.create_future()
         timer = self._loop.call_later(patience, self._settle, None)
         try:
@@ -54,24 +45,22 @@ class WorkerProcess:
             answer, self._alive = None, False
         finally:
             timer.cancel()
+            self._answer = None
         if answer is None:
             self.check()
             raise WorkerLost(f"hung for {patience:.0f} s")
-        if isinstance(answer, str):
-            raise OrderFailed(answer)
+        if isinstance(answer, Failure):
+            raise OrderFailed(answer.cause)
         return answer
 
     def check(self) -> None:
         if not self._alive:
             raise WorkerLost("crashed or ran out of memory")
 
-    async def stop(self) -> None:
-        """Kill the process: it holds nothing worth saving."""
+    def close(self) -> None:
         self._loop.remove_reader(self._connection.fileno())
-        self._process.kill()
         self._answers.close()
         self._connection.close()
-        await asyncio.to_thread(self._process.communicate)
 
     def _receive(self) -> None:
         try:
@@ -82,6 +71,27 @@ class WorkerProcess:
             self._settle(None)
             self._on_death()
 
-    def _settle(self, answer: float | str | None) -> None:
-        if not self._answer.done():
+    def _settle(self, answer: Any) -> None:
+        if self._answer and not self._answer.done():
             self._answer.set_result(answer)
+
+
+class WorkerProcess:
+    """Warm-ups have a thread of their own, so that they never hold up a frame."""
+
+    def __init__(
+        self, backend: str, device: str, mailbox: Mailbox, on_death: Callable[[], None]
+    ) -> None:
+        self.mailbox = mailbox
+        self.frames, self.warm_ups = Line(on_death), Line(on_death)
+        with self.frames.theirs as frames, self.warm_ups.theirs as warm_ups:
+            descriptors = frames.fileno(), warm_ups.fileno(), mailbox.descriptor
+            self._process = spawn("confvfi.workers.child", [backend, device], descriptors)
+        self.pid = self._process.pid
+
+    async def stop(self) -> None:
+        """Kill the process: it holds nothing worth saving."""
+        self._process.kill()
+        self.frames.close()
+        self.warm_ups.close()
+        await asyncio.to_thread(self._process.communicate)

@@ -33,6 +33,7 @@ class Timing:
     queue_seconds: float
     compute_seconds: float
     total_seconds: float
+    batch: int  # how many frames were made together with it, itself included
 
 
 @dataclass(frozen=True)

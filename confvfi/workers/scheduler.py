@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Hashable
 from typing import Generic, Protocol, TypeVar
 
+_BATCH_MARGIN = 3  # over the fastest recent time, which is all that a job knows
+
 
 class Schedulable(Protocol):
     @property
@@ -42,6 +44,20 @@ class Scheduler(Generic[JobT]):
         for job in hopeless:
             self.jobs.remove(job)
         return hopeless
+
+    def take_batch(self, now: float, most: int) -> list[JobT]:
+        """A batch ends all at once, so it grows only while its most urgent job can wait."""
+        if not (first := self.take(now)):
+            return []
+        batch, seconds, deadline = [first], first.least_seconds, first.deadline
+        while self.jobs and len(batch) < most:
+            seconds += self.jobs[0].least_seconds
+            deadline = min(deadline, self.jobs[0].deadline)
+            if now + _BATCH_MARGIN * seconds > deadline:
+                break
+            batch.append(self.jobs.pop(0))
+            self._last_turn[batch[-1].stream] = next(self._turns)
+        return batch
 
     def take(self, now: float) -> JobT | None:
         if not self.jobs:

@@ -1,4 +1,4 @@
-"""One place in the pool: it keeps a process alive and feeds it the most urgent job."""
+"""One place in the pool: it keeps a process alive and feeds it the most urgent jobs."""
 
 import asyncio
 import logging
@@ -10,10 +10,11 @@ from confvfi.workers.anchors import Anchors
 from confvfi.workers.balancer import Balancer, Demand
 from confvfi.workers.job import Job
 from confvfi.workers.mailbox import Layout, Mailbox
-from confvfi.workers.orders import Forget, WarmUp, Weigh
+from confvfi.workers.orders import Failure, Forget, WarmUp, Weigh
 from confvfi.workers.process import OrderFailed, WorkerLost, WorkerProcess
 from confvfi.workers.reports import Miss, Timing, WorkerState
 from confvfi.workers.scheduler import Scheduler
+from confvfi.workers.trips import carry
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,7 @@ HANG_SECONDS = 3.0
 WARM_UP_SECONDS = 180.0
 LONGEST_PAUSE = 30.0
 WEIGH_INTERVAL = 1.0
+LARGEST_GPU_BATCH = 8  # a CPU makes a batch no faster than its frames one by one
 
 
 class Worker:
@@ -40,7 +42,7 @@ class Worker:
         self._ladder = ladder
         self._on_timing = on_timing
         self._anchors = Anchors()
-        self._news = asyncio.Event()
+        self._news, self._new_demands = asyncio.Event(), asyncio.Event()
         self._failure_logged_at = 0.0
         self._weigh_at = 0.0
 
@@ -51,7 +53,7 @@ class Worker:
 
     def demands_changed(self) -> None:
         self.balancer.rebalance(time.monotonic())
-        self._news.set()
+        self._new_demands.set()
 
     def release(self, demand: Demand) -> None:
         self.balancer.demands.remove(demand)
@@ -60,6 +62,7 @@ class Worker:
                 job.settle(Miss.CLOSED)
         self.scheduler.forget(demand)
         self._anchors.forget(demand)
+        self._news.set()
         self.demands_changed()
 
     async def run(self, started: asyncio.Future[None]) -> None:
@@ -90,14 +93,17 @@ class Worker:
         self.pid = process.pid
         try:
             for model in self._ladder:
-                order = WarmUp(model, USUAL_LAYOUT)
-                self.balancer.measured(order, await process.ask(order, WARM_UP_SECONDS))
+                await self._warm_up(process, WarmUp(model, USUAL_LAYOUT))
             self.state = WorkerState.READY
             self.demands_changed()
             if not started.done():
                 started.set_result(None)
-            while True:
-                await self._do_next(process, mailbox)
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._keep_warm(process))
+                while True:
+                    await self._do_next(process)
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
         finally:
             self.state, self.pid = WorkerState.RESTARTING, None
             for job in self.scheduler.jobs:
@@ -108,63 +114,75 @@ class Worker:
             self.demands_changed()
             await process.stop()
 
-    async def _do_next(self, process: WorkerProcess, mailbox: Mailbox) -> None:
-        process.check()
-        now = time.monotonic()
+    async def _do_next(self, process: WorkerProcess) -> None:
+        process.frames.check()
+        now, on_gpu = time.monotonic(), self.device != "cpu"
+        # Loading a library for a warm-up can hold the worker's interpreter for seconds.
+        patience = HANG_SECONDS * (10 if process.warm_ups.busy else 1)
         for hopeless in self.scheduler.drop_hopeless(now):
             hopeless.settle(Miss.NO_TIME)
         if self._anchors.unwanted:
             unwanted, self._anchors.unwanted = self._anchors.unwanted, []
-            await process.ask(Forget(unwanted), HANG_SECONDS)
-        elif self.device != "cpu" and now >= self._weigh_at:
+            await process.frames.ask(Forget(unwanted), patience)
+        elif on_gpu and now >= self._weigh_at:
             self._weigh_at = now + WEIGH_INTERVAL
-            self.gpu_memory_bytes = int(await process.ask(Weigh(), HANG_SECONDS))
-        elif job := self.scheduler.take(now):
-            if not job.answer.done():
-                await self._render(process, mailbox, job)
-        elif cold := [o for demand in self.balancer.demands for o in self.balancer.cold(demand)]:
-            await self._warm_up(process, cold[0])
+            self.gpu_memory_bytes = await process.frames.ask(Weigh(), patience)
+        elif batch := self.scheduler.take_batch(now, LARGEST_GPU_BATCH if on_gpu else 1):
+            if wanted := [job for job in batch if not job.answer.done()]:
+                await self._render(process, wanted, patience)
         else:
             self._news.clear()
             await self._news.wait()
 
-    async def _warm_up(self, process: WorkerProcess, order: WarmUp) -> None:
-        try:
-            self.balancer.measured(order, await process.ask(order, WARM_UP_SECONDS))
-        except OrderFailed as error:
-            self.balancer.broken.add(order)
-            log.warning("%s cannot run at %s: %s", order.model, order.layout, error)
-        except WorkerLost:
-            self.balancer.lost_during(order)
-            raise
-        self.demands_changed()
+    async def _keep_warm(self, process: WorkerProcess) -> None:
+        balancer = self.balancer
+        while True:
+            self._new_demands.clear()
+            if not (cold := [o for demand in balancer.demands for o in balancer.cold(demand)]):
+                await self._new_demands.wait()
+                continue
+            try:
+                await self._warm_up(process, cold[0])
+            except OrderFailed as error:
+                balancer.broken.add(cold[0])
+                log.warning("%s cannot run at %s: %s", cold[0].model, cold[0].layout, error)
+            except (WorkerLost, asyncio.CancelledError):  # either line may see a death first
+                balancer.lost_during(cold[0])
+                raise
+            self.demands_changed()
 
-    async def _render(self, process: WorkerProcess, mailbox: Mailbox, job: Job) -> None:
-        job.begun = True
-        began, compute = time.monotonic(), 0.0
+    async def _warm_up(self, process: WorkerProcess, order: WarmUp) -> None:
+        self.balancer.measured(order, await process.warm_ups.ask(order, WARM_UP_SECONDS))
+
+    async def _render(self, process: WorkerProcess, jobs: list[Job], patience: float) -> None:
+        began, least = time.monotonic(), sum(job.least_seconds for job in jobs)
+        for job in jobs:
+            job.begun = True
         try:
-            for step, picture in self._anchors.steps(job):
-                if picture:
-                    mailbox.put(picture)
-                compute += await process.ask(step, HANG_SECONDS + 10 * job.least_seconds)
-            made = mailbox.take(step.layout)
+            outcomes, compute = await carry(jobs, self._anchors, process, patience + 10 * least)
             now = time.monotonic()
-            if cost := self.balancer.costs.get(WarmUp(job.model, step.layout)):
-                cost.record(now, now - began)
-            if now > job.deadline or job.answer.done():
-                job.settle(Miss.LATE)
-                return
-            job.settle(made)
-            self.rendered += 1
-            timing = Timing(
-                job.model, self.device, began - job.asked_at, compute, now - job.asked_at
-            )
-            asyncio.get_running_loop().call_soon(self._on_timing, timing)
-        except OrderFailed as error:
-            job.settle(Miss.FAILED)
-            self._anchors.forget(job.stream)
-            if began - self._failure_logged_at > LONGEST_PAUSE:
-                self._failure_logged_at = began
-                log.warning("%s failed to make a frame: %s", job.model, error)
+            for job, outcome in outcomes.items():
+                if isinstance(outcome, Failure):
+                    self._fail(job, outcome, now)
+                    continue
+                share = job.least_seconds / least if least else 1
+                if cost := self.balancer.costs.get(WarmUp(job.model, Layout.of(outcome))):
+                    cost.record(now, share * (now - began))
+                if now > job.deadline or job.answer.done():
+                    job.settle(Miss.LATE)
+                    continue
+                job.settle(outcome)
+                self.rendered += 1
+                times = began - job.asked_at, share * compute, now - job.asked_at
+                timing = Timing(job.model, self.device, *times, len(jobs))
+                asyncio.get_running_loop().call_soon(self._on_timing, timing)
         finally:
-            job.settle(Miss.WORKER_DOWN)
+            for job in jobs:
+                job.settle(Miss.WORKER_DOWN)
+
+    def _fail(self, job: Job, failure: Failure, now: float) -> None:
+        job.settle(Miss.FAILED)
+        self._anchors.forget(job.stream)
+        if now - self._failure_logged_at > LONGEST_PAUSE:
+            self._failure_logged_at = now
+            log.warning("%s failed to make a frame: %s", job.model, failure.cause)

@@ -12,7 +12,7 @@ from confvfi.errors import ConfvfiError
 from confvfi.media.picture import Picture
 
 CRASH, HANG, EXHAUST, RAISE, DAWDLE = range(250, 255)
-SLOW_WIDTH, FATAL_WIDTH = 66, 68
+SLOW_WIDTH, FATAL_WIDTH, ENDLESS_WIDTH = 66, 68, 70
 SECONDS = {"fine": 0.1, "fast": 0.0, "corrupt": 0.0}
 
 
@@ -52,6 +52,8 @@ class CrossFade:
         self.prepared = 0
         if width == SLOW_WIDTH:
             time.sleep(1.5)
+        if width == ENDLESS_WIDTH:
+            time.sleep(600)
         if width == FATAL_WIDTH:
             raise MemoryError
 
@@ -59,7 +61,10 @@ class CrossFade:
         self.prepared += 1
         return picture
 
-    def render(self, before, after, t, earlier=None):
+    def begin(self, *request):
+        return lambda: self._render(*request)
+
+    def _render(self, before, after, t, earlier):
         command = after.y[0, 0]
         if command == CRASH:
             os.kill(os.getpid(), signal.SIGKILL)

@@ -6,7 +6,7 @@ import pytest
 from confvfi.errors import ConfvfiError
 from confvfi.media.picture import Picture
 from confvfi.workers.reports import Miss
-from tests.workers.fake_backend import DAWDLE
+from tests.workers.fake_backend import DAWDLE, ENDLESS_WIDTH, RAISE
 from tests.workers.helpers import fake_pool, flat, soon, until, warm_stream
 
 
@@ -116,3 +116,26 @@ async def test_streams_are_spread_over_one_worker_per_device():
 async def test_a_worker_on_a_gpu_reports_the_memory_that_it_holds():
     async with fake_pool(device="cuda:0", model="fast") as pool:
         await until(lambda: pool.status()[0].gpu_memory_bytes == 2**20)
+
+
+async def test_a_warm_up_holds_up_no_other_stream(pool):
+    stream, newcomer = await warm_stream(pool), pool.open_stream()
+    newcomer.add(flat(0, ENDLESS_WIDTH))
+    for level in range(2, 40, 2):
+        assert (await stream.render(flat(0), flat(level), 0.5, soon())).y[0, 0] == level // 2
+    assert newcomer.model is None
+
+
+@pytest.mark.parametrize("size", [(64, 36), (1920, 1080)], ids=["one trip", "several trips"])
+async def test_a_gpu_batches_streams_and_each_gets_its_own_frame(size):
+    timings, levels = [], [20, 40, RAISE, 80, 100]
+    async with fake_pool(device="cuda:0", model="fast", on_timing=timings.append) as pool:
+        streams = [await warm_stream(pool, flat(0, *size)) for _ in levels]
+        asked = [
+            stream.render(flat(0, *size), flat(level, *size), 0.5, soon(60))
+            for stream, level in zip(streams, levels, strict=True)
+        ]
+        made = await asyncio.gather(*asked)
+    assert made.pop(2) is Miss.FAILED
+    assert [np.unique(picture.y).tolist() for picture in made] == [[10], [20], [40], [50]]
+    assert [timing.batch for timing in timings] == [5] * 4
