@@ -1,20 +1,13 @@
-"""Plans the output slots of a live stream."""
+"""Decides what a live stream needs: to be forwarded, held back, interpolated or predicted."""
 
 from fractions import Fraction
 
-from confvfi.timeline.delay import Delay
 from confvfi.timeline.gaps import JITTER, Gap, classify
 from confvfi.timeline.guesses import Guesses
 from confvfi.timeline.health import STALL, Health
-from confvfi.timeline.planner import (
-    PREDICT_MS,
-    UNLIMITED,
-    Planner,
-    Timing,
-    break_in_time,
-    equal_parts,
-    fill,
-)
+from confvfi.timeline.paced import PacedPlanner
+from confvfi.timeline.planner import PREDICT_MS, break_in_time, equal_parts
+from confvfi.timeline.recent import Recent
 from confvfi.timeline.scene import Anchor, Recipe
 from confvfi.timeline.slots import Fill, H, Real, Reason, Slot
 from confvfi.timeline.spacing import steps_in_gap
@@ -23,22 +16,16 @@ from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS
 _SILENCE = CLOCK_RATE  # after this, a made picture gives way to the last real one
 
 
-class Timeline(Planner[H]):
-    """Real frames keep their own times, gaps are cut into equal parts, and the delay adapts.
-
-    Slots are timed on the caller's clock. Timestamps may wrap at 32 bits.
-    """
+class Timeline(PacedPlanner[H]):
+    """Slots are timed on the caller's clock. Timestamps may wrap at 32 bits."""
 
     def __init__(self, fps: float, budget_ms: float, *, predict_ms: float = PREDICT_MS) -> None:
-        super().__init__(fps, predict_ms)
+        super().__init__(fps, budget_ms, predict_ms)
         self.barred: Reason | None = None  # why the caller wants nothing made at present
         self.gap: tuple[Gap, int] | None = None  # before the newest frame, and its ticks
-        self._delay = Delay(round(budget_ms * TICKS_PER_MS))
-        self._health = Health()
+        self._as_it_arrives, self._after_delay = Health(), Health()
         self._arrived = 0
-        self._lag = 0  # how far the last real frame was behind its time, after a stall
-        self._shown = (0, -UNLIMITED)  # the place and the output time of the last picture
-        self._invented = False  # the last picture is not a real one
+        self._lags = Recent(0.5)
         self._passed = False  # predictions went further than the newest real frame
         self._guesses: Guesses[H] = Guesses()
         self._expected = 0  # the place of the frame that should follow the last real one shown
@@ -58,12 +45,16 @@ class Timeline(Planner[H]):
 
     @property
     def direct(self) -> bool:
-        """Whether frames may go out as they come, with nothing between them and no delay."""
-        return not (self._filling or self.delay or self._lag or self._invented)
+        """Whether frames may go out as they came, at their `stamp`, with nothing between them."""
+        return not (self._filling or self._lag or self._invented)
 
     def stamp(self, timestamp: int, now: int) -> int:
         """The output time of a frame that goes out before it is pushed."""
         return self._clock.peek(timestamp, now) + self._delay.shift if self._scene else now
+
+    def timestamp_shown(self, now: int) -> int | None:
+        """The sender's timestamp of the picture that is due now. A brief lag does not count."""
+        return self._clock.timestamp_at(now - self._delay.shift - self._lags.quantile(0, now, 0))
 
     def note_cost(self, ticks: int, now: int, *, first: bool = True) -> None:
         """How long a new picture took, and whether it was its gap's first."""
@@ -83,10 +74,10 @@ class Timeline(Planner[H]):
         waited, self._arrived = now - self._arrived, now
         if not self._scene:
             self._scene.add(after, apart=False)
-            return [self._show(after, None, now)]
+            return [self._real_slot(after, None, now)]
         step = after.time - self._scene.newest.time
         broken = apart or break_in_time(step, jumped) or self.barred
-        idle = Reason.FORWARDING if self.direct else None  # this frame has gone out already
+        idle = Reason.FORWARDING if self.direct else None  # this frame is on its way already
         missing = steps_in_gap(step, self._clock.cadence, self._interval) - 1
         kind = classify(step, waited, self._clock.cadence, missing, apart)
         self.gap = (kind, max(step, waited)) if kind else None
@@ -99,9 +90,11 @@ class Timeline(Planner[H]):
             guess = self._guesses.beyond(self._expected + 3 * self._step // 2)
             eases = not broken and not any(isinstance(slot, Fill) for slot in slots)
             self._guesses.end(after.time - self._step // 2)
-            slots.append(self._show(after, guess if eases else None, now))
+            slots.append(self._real_slot(after, guess if eases else None, now))
         self._scene.add(after, apart=broken is not None)
-        self._health.note_frame(missing, now - after.time - self._delay.fastest, now)
+        self._lags.add(self._lag, now)
+        self._as_it_arrives.note_frame(missing, now - after.time - self._delay.fastest, now)
+        self._after_delay.note_frame(missing, now - after.time - self._delay.shift, now)
         return slots
 
     @property
@@ -109,19 +102,32 @@ class Timeline(Planner[H]):
         """When `advance` will next return a slot, unless a real frame comes first."""
         if not self._may_predict():
             return self._arrived + _SILENCE if self._invented else None
+        if not self._filling:
+            return self._stalled_at
         place, cadence, delay = self._next_place(), self._clock.cadence, self._delay
         due = place + delay.shift + self._lag
         expected = self._scene.newest.time + cadence + delay.fastest + self._lag
-        if not self._filling:
-            return expected + STALL
         its_own = place > self._scene.newest.time + cadence - self._step // 2
         if its_own or expected + delay.first_cost <= due + self._grace:  # worth waiting for
             return max(due + self._grace // 2 - delay.first_cost, expected + JITTER)
         return due - delay.first_cost - self._grace // 2  # the cost is only a median
 
+    @property
+    def rehearsal(self) -> tuple[int, Recipe[H]] | None:
+        """When to start on the picture that a stall would ask for first, and how to make it.
+
+        Forwarding ends only once a stall is certain, and the picture should be ready by then.
+        """
+        if self._filling or not self._may_predict():
+            return None
+        overdue = self._stalled_at - self._delay.shift - self._lag - self._next_place()
+        recipe = self._scene.beyond(self._next_place() + overdue // self._step * self._step)
+        return (self._stalled_at - (STALL - JITTER), recipe) if recipe else None
+
     def advance(self, now: int) -> list[Slot[H]]:
         """Predict the slots that can wait no longer."""
         slots: list[Slot[H]] = []
+        cost = self._delay.first_cost if self._filling else 0  # it has been rehearsed
         while (deadline := self.next_deadline) is not None and deadline <= now:
             recipe, place = self._may_predict(), self._next_place()
             if recipe is None:
@@ -130,9 +136,10 @@ class Timeline(Planner[H]):
                 timing = self._take(self._place, now, now)
                 return [*slots, Real(frame=self._scene.newest.frame, **timing)]
             if not self._filling:
-                self._health.note_trouble(now)
+                self._as_it_arrives.note_trouble(now)
+                self._after_delay.note_trouble(now)
             time = place + self._delay.shift + self._lag
-            if time + self._step <= now + self._delay.first_cost:  # the next one is due by then
+            if time + self._step <= now + cost:  # the next one is due by then
                 slots += self._hold(Reason.LATE, 1, self._take(place, time, now))
             else:
                 slots.append(guess := self._invent(recipe, self._pace(place, time, now), now))
@@ -141,21 +148,13 @@ class Timeline(Planner[H]):
 
     @property
     def _filling(self) -> bool:
-        return self._health.choppy and not self.barred
+        return self._after_delay.choppy and not self.barred
 
     @property
-    def _grace(self) -> int:
-        """How late a new picture may still be sent."""
-        return round(self._interval * 2 / 3)
-
-    @property
-    def _step(self) -> int:
-        """From one slot to the next, at the present input rate."""
-        cadence = max(self._clock.cadence, round(self._interval))
-        return cadence // steps_in_gap(cadence, cadence, self._interval)
-
-    def _next_place(self) -> int:
-        return self._place + self._step
+    def _stalled_at(self) -> int:
+        """When a forwarded stream's next frame will be too late to wait for."""
+        expected = self._scene.newest.time + self._clock.cadence
+        return expected + self._delay.shift + self._lag + STALL
 
     def _may_predict(self) -> Recipe[H] | None:
         """Not from a frame that predictions have passed, or real ones might never be shown."""
@@ -171,53 +170,9 @@ class Timeline(Planner[H]):
             needs = delay.needs(equal_parts(before.time, after.time, missing + 1), now)
         if now - after.time - delay.fastest > JITTER:
             needs.append(now - after.time)
-        delay.follow(needs, after.time - before.time, now, wanted=self._filling)
+        wanted = self._filling or (self._as_it_arrives.choppy and not self.barred)
+        delay.follow(needs, after.time - before.time, now, wanted=wanted)
 
-    def _plan_gap(
-        self, after: Anchor[H], parts: int, apart: Reason | None, now: int
-    ) -> list[Slot[H]]:
-        delay = self._delay
-        # Predictions may have used up some of the gap's slots.
-        steps = round(parts * (after.time - self._place) / (after.time - self._scene.newest.time))
-        if apart and steps > 1:
-            place = self._next_place()
-            return self._hold(apart, steps - 1, self._take(place, place + delay.shift, now))
-        slots: list[Slot[H]] = []
-        places = equal_parts(self._place, after.time, steps)
-        for place, need in zip(places, delay.needs(places, now), strict=True):
-            time = place + delay.shift
-            if need <= delay.shift + self._grace:
-                recipe, timing = self._scene.between(after, place), self._pace(place, time, now)
-                slots.append(fill(recipe, timing, timing["due"] + self._grace))
-            else:
-                reason = Reason.DELAY_RISING if need <= delay.ceiling else Reason.OVER_BUDGET
-                slots += self._hold(reason, 1, self._take(place, time, now))
-        return slots
-
-    def _show(self, real: Anchor[H], guess: H | None, now: int) -> Slot[H]:
-        time = real.time + self._delay.shift
+    def _real_slot(self, real: Anchor[H], guess: H | None, now: int) -> Slot[H]:
         self._expected = real.time + self._clock.cadence
-        if self.direct:
-            self._shown = real.time, time
-            return Real(frame=real.frame, **self._take(real.time, time, now))
-        ready = now - self._grace if guess is None else now + self._delay.first_cost
-        timing = self._pace(real.time, max(time, ready), now)
-        self._lag = timing["time"] - time
-        if guess is not None:
-            return self._invent(Recipe(guess, real.frame, 0.5), timing, now)
-        self._invented = False
-        return Real(frame=real.frame, **timing)
-
-    def _invent(self, recipe: Recipe[H], timing: Timing, now: int) -> Fill[H]:
-        self._invented = True
-        return fill(recipe, timing, max(timing["due"], now + self._delay.first_cost) + self._grace)
-
-    def _pace(self, place: int, time: int, now: int) -> Timing:
-        """Take a picture's slot. After a stall, pictures catch up at twice their speed."""
-        latest = now + self._delay.longest_wait
-        last_place, last_time = self._shown
-        spaced = last_time + max(place - last_place, 0) // 2
-        time = max(time, min(spaced, latest + self._step))
-        timing = self._take(place, time, min(time, latest))
-        self._shown = place, timing["time"]
-        return timing
+        return self._pass_on(real, now) if self.direct else self._show(real, guess, now)

@@ -6,7 +6,7 @@ from typing import Generic
 
 from confvfi.timeline.slots import H
 
-_MAX_T = 3  # models are trained this far
+FURTHEST_PREDICTION = 3  # as `t`; models are trained this far
 _KEPT = 8  # enough to predict 200 ms ahead at 60 fps
 
 
@@ -50,8 +50,8 @@ class Scene(Generic[H]):
         """For a slot past the newest frame. The further it is, the wider the anchors are spaced."""
         for index in reversed(range(len(self) - 1)):
             t = 1 + (place - self.newest.place) / (self.newest.time - self._anchors[index].time)
-            if t < _MAX_T + 0.1:
-                return self._recipe(index, self.newest, min(t, _MAX_T))
+            if t < FURTHEST_PREDICTION + 0.1:
+                return self._recipe(index, self.newest, min(t, FURTHEST_PREDICTION))
         return None
 
     def _recipe(self, index: int, after: Anchor[H], t: float) -> Recipe[H]:

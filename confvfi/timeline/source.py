@@ -32,6 +32,9 @@ class SourceClock:
         """The time that `read_live` would move to."""
         return self.time + self._live_step(timestamp, now)[0]
 
+    def timestamp_at(self, time: int) -> int | None:
+        return self._last[0] + time - self.time if self._last else None
+
     def read_recorded(self, timestamp: int) -> bool:
         """Move to a file's timestamp. Returns whether its clock started again.
 

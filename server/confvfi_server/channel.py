@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
-from confvfi_server.frames import Codec, Encoded, Image
+from confvfi_server.frames import Clocks, Codec, Encoded, Image
 from confvfi_server.metrics import Metrics
 from confvfi_server.rtc.encoder import Encoder
 from confvfi_server.timers import now
@@ -26,6 +26,7 @@ class Channel:
         metrics: Metrics,
         ask_publisher_for_key: Callable[[], None],
         on_failure: Callable[[], None],
+        clocks: Clocks,
         *,
         adaptive: bool,
     ) -> None:
@@ -34,14 +35,19 @@ class Channel:
         self.metrics = metrics
         self._ask_publisher_for_key = ask_publisher_for_key
         self._on_failure = on_failure
+        self._clocks = clocks
         self._adaptive = adaptive
         self._direct = True
         self._encoders: dict[Feed, Encoder] = {}
         self._asked_at = 0
 
+    @property
+    def encodes(self) -> bool:
+        return bool(self._encoders)
+
     def join(self, codec: Codec, disconnect: Callable[[], None]) -> Viewer:
         dropped = self.metrics.dropped.labels("send").inc
-        viewer = Viewer(codec, disconnect, self._ask_for_key, dropped)
+        viewer = Viewer(codec, disconnect, self._ask_for_key, dropped, self._clocks)
         self.viewers.add(viewer)
         self.metrics.viewers.inc()
         self._route()
@@ -63,8 +69,9 @@ class Channel:
 
     def show(self, image: Image, timestamp: int) -> None:
         self._route()
-        for encoder in self._encoders.values():
-            encoder.add(image, timestamp)
+        if not image.stale:
+            for encoder in self._encoders.values():
+                encoder.add(image, timestamp)
 
     def play(self, packet: Encoded) -> None:
         for viewer in self.viewers:

@@ -49,3 +49,7 @@ class SoundLine(DelayLine):
             self._declared = delay
         self._declared = min(self._declared, delay)
         super().add(Encoded(packet.data, (packet.timestamp + self._skipped) % 2**32), delay)
+
+    def restamp(self, timestamp: int | None) -> int | None:
+        """What a timestamp of the source's would become now."""
+        return None if timestamp is None else timestamp + self._skipped

@@ -1,7 +1,9 @@
 """The forms that media takes inside the relay."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import av
 
@@ -34,3 +36,15 @@ class Image:
     picture: Picture
     like: av.VideoFrame
     after_loss: bool = False
+    stale: bool = False  # an old picture that stands in for a frame that was not decoded
+
+
+# From the relay's time to the RTP timestamp that is due then, if that is known.
+Clock = Callable[[int], int | None]
+
+
+class Clocks(NamedTuple):
+    """What sender reports say, by which a viewer keeps sound and picture together."""
+
+    video: Clock
+    audio: Clock

@@ -6,12 +6,14 @@ from functools import partial
 
 from confvfi.media.picture import Picture
 from confvfi.timeline import CLOCK_RATE, Fill, Pacer, Reason, Slot, Timeline
+from confvfi.timeline.scene import Recipe
 from confvfi.workers.reports import Miss
 from confvfi.workers.stream import PoolStream
 from confvfi_server.frames import Image
 from confvfi_server.ledger import Ledger
 from confvfi_server.timers import Alarm, now
 
+_REHEARSAL_DEADLINE = CLOCK_RATE // 10
 _REASONS: dict[object, Reason] = {
     Miss.LATE: Reason.LATE,
     Miss.NO_TIME: Reason.LATE,
@@ -42,6 +44,8 @@ class Smoother:
         self._on_planned = on_planned
         self._pacer: Pacer[Image] = Pacer()
         self._alarm = Alarm(lambda: self._run(self._timeline.advance(now())))
+        self._rehearsal_alarm = Alarm(self._rehearse)
+        self._rehearsed: dict[Recipe[Image], asyncio.Future[Picture | Miss]] = {}
         self._answered = 0
         self._closed = False
 
@@ -52,10 +56,13 @@ class Smoother:
         if self._timeline.gap:
             self._ledger.note_gap(*self._timeline.gap)
         self._run(slots)
+        rehearsal, self._rehearsed = self._timeline.rehearsal, {}
+        self._rehearsal_alarm.set(rehearsal[0] if rehearsal else None)
 
     def close(self) -> None:
         self._closed = True
         self._alarm.set(None)
+        self._rehearsal_alarm.set(None)
         self._worker.close()
 
     def _run(self, slots: list[Slot[Image]]) -> None:
@@ -63,7 +70,11 @@ class Smoother:
         for slot in slots:
             self._pacer.add(slot)
         for rank, fill in enumerate(slot for slot in slots if isinstance(slot, Fill)):
-            self._render(fill).add_done_callback(partial(self._rendered, fill, asked, rank == 0))
+            recipe = Recipe(fill.before, fill.after, fill.t, fill.earlier)
+            if not (future := self._rehearsed.pop(recipe, None)):
+                future = self._render(recipe, fill.deadline)
+                future.add_done_callback(partial(self._note_cost, asked, rank == 0))
+            future.add_done_callback(partial(self._rendered, fill))
         for slot, image in self._pacer.release(now()):
             self._ledger.note_slot(slot, now(), self._timeline.spare)
             if image is not None:
@@ -72,18 +83,21 @@ class Smoother:
         self._alarm.set(min((time for time in deadlines if time is not None), default=None))
         self._on_planned()
 
-    def _render(self, fill: Fill[Image]) -> asyncio.Future[Picture | Miss]:
+    def _rehearse(self) -> None:
+        if rehearsal := self._timeline.rehearsal:
+            recipe = rehearsal[1]
+            self._rehearsed[recipe] = self._render(recipe, now() + _REHEARSAL_DEADLINE)
+
+    def _render(self, recipe: Recipe[Image], deadline: int) -> asyncio.Future[Picture | Miss]:
         return self._worker.render(
-            fill.before.picture,
-            fill.after.picture,
-            fill.t,
-            deadline=fill.deadline / CLOCK_RATE,
-            earlier=(fill.earlier[0].picture, fill.earlier[1]) if fill.earlier else None,
+            recipe.before.picture,
+            recipe.after.picture,
+            recipe.t,
+            deadline=deadline / CLOCK_RATE,
+            earlier=(recipe.earlier[0].picture, recipe.earlier[1]) if recipe.earlier else None,
         )
 
-    def _rendered(
-        self, fill: Fill[Image], asked: int, first: bool, future: asyncio.Future[Picture | Miss]
-    ) -> None:
+    def _rendered(self, fill: Fill[Image], future: asyncio.Future[Picture | Miss]) -> None:
         if self._closed:
             return
         result = future.result()
@@ -92,11 +106,10 @@ class Smoother:
         wanted = self._timeline.note_made(fill, image if in_time else None)
         outcome = image or _REASONS.get(result, Reason.WORKER_FAILED)
         self._pacer.deliver(fill, outcome if wanted else Reason.OVERTAKEN)
-        self._note_cost(result, asked, first)
         self._run([])
 
-    def _note_cost(self, result: Picture | Miss, asked: int, first: bool) -> None:
-        cost = now() - (asked if first else max(asked, self._answered))
+    def _note_cost(self, asked: int, first: bool, future: asyncio.Future[Picture | Miss]) -> None:
+        result, cost = future.result(), now() - (asked if first else max(asked, self._answered))
         if isinstance(result, Picture):
             self._timeline.note_cost(cost, now(), first=first)
         elif _REASONS.get(result) is Reason.LATE:  # it would have taken longer still

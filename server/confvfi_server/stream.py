@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS, Reason, Timeline
 from confvfi.workers.stream import PoolStream
@@ -10,7 +11,7 @@ from confvfi_server.alignment import Alignment
 from confvfi_server.channel import Channel
 from confvfi_server.controls import Controls, Screen
 from confvfi_server.delay_line import DelayLine, SoundLine
-from confvfi_server.frames import KEY_FRAME_INTERVAL, Codec, Encoded, Image
+from confvfi_server.frames import KEY_FRAME_INTERVAL, Clocks, Codec, Encoded, Image
 from confvfi_server.inspector import Inspector
 from confvfi_server.ledger import Ledger
 from confvfi_server.metrics import Metrics
@@ -45,15 +46,21 @@ class Stream:
         self.has_sound = has_sound
         self.metrics = metrics
         self.controls = Controls(settings.fps, settings.budget_ms, settings.model)
+        self.mode = Mode.FORWARDING
+        self.shed = False  # set while the host is short of CPU: nothing is filled, or even decoded
         self._worker = worker
         self._ask_for_key = ask_for_key
         self._closed = False
         self._size = (0, 0)
-        self._mode = Mode.FORWARDING
+        self._stale = False
         self._key_requests = Throttle(self._ask_publisher, KEY_FRAME_INTERVAL)
         ask = self._key_requests.call
-        self._smooth = Channel(codec, metrics, ask, disconnect, adaptive=True)
-        self._original = Channel(codec, metrics, ask, disconnect, adaptive=False)
+        self._alignment = Alignment()
+        channel = partial(Channel, codec, metrics, ask, disconnect)
+        # The timeline's timestamps are on the relay's own clock.
+        self._smooth = channel(Clocks(int, self._smooth_sound_at), adaptive=True)
+        clocks = Clocks(self._alignment.picture_at, self._original_sound_at)
+        self._original = channel(clocks, adaptive=False)
         self.channels = {Variant.SMOOTH: self._smooth, Variant.ORIGINAL: self._original}
         self._ledger = Ledger(metrics)
         self._timeline: Timeline[Image] = Timeline(settings.fps, settings.budget_ms)
@@ -61,8 +68,8 @@ class Stream:
         self._smoother = Smoother(
             self._timeline, worker, self._ledger, self._smooth.show, self._follow_timeline
         )
-        self._alignment = Alignment()
         self._video = DelayLine(self._take_video)
+        self._forwarded = DelayLine(self._smooth.forward)
         self._sound = SoundLine(self._smooth.play)
         self._original_sound = SoundLine(self._original.play)
         self._decoder = Decoder(codec, metrics, self._decoded, ask, disconnect)
@@ -92,7 +99,7 @@ class Stream:
     def status(self) -> Status:
         ledger, time = self._ledger, now()
         return Status(
-            mode=self._mode,
+            mode=self.mode,
             reason=self._timeline.barred or ledger.reason(time),
             codec=self.codec,
             width=self._size[0],
@@ -129,11 +136,18 @@ class Stream:
         self._closed = True
         self._decoder.close()
         self._smoother.close()
-        for line in (self._video, self._sound, self._original_sound):
+        for line in (self._video, self._forwarded, self._sound, self._original_sound):
             line.close()
         self._smooth.close()
         self._original.close()
         self._key_requests.close()
+
+    def _smooth_sound_at(self, time: int) -> int | None:
+        return self._sound.restamp(self._alignment.sound_with(self._timeline.timestamp_shown(time)))
+
+    def _original_sound_at(self, time: int) -> int | None:
+        picture = self._alignment.picture_at(time)
+        return self._original_sound.restamp(self._alignment.sound_with(picture))
 
     def _ask_publisher(self) -> None:
         self.metrics.key_frame_requests.labels("publisher").inc()
@@ -141,8 +155,10 @@ class Stream:
 
     def _take_video(self, frame: Encoded) -> None:
         self._follow_timeline()
-        self._smooth.forward(replace(frame, timestamp=self._timeline.stamp(frame.timestamp, now())))
+        due = self._timeline.stamp(frame.timestamp, now())
+        self._forwarded.add(replace(frame, timestamp=due), min(due - now(), self._timeline.delay))
         self._original.forward(frame)
+        self._decoder.resting = self.shed and not (self._smooth.encodes or self._original.encodes)
         self._decoder.add(frame)
 
     def _decoded(self, image: Image, timestamp: int) -> None:
@@ -150,6 +166,7 @@ class Stream:
         self.metrics.frames_in.inc()
         self._size = image.picture.width, image.picture.height
         self._original.show(image, timestamp)
+        self._stale |= image.stale
         if self._why_not_inspected():
             self._inspector = None
         else:
@@ -161,13 +178,16 @@ class Stream:
                 image, timestamp, arrived, Reason.LOST if image.after_loss else apart
             )
             self.metrics.added_delay.observe(self._timeline.delay / CLOCK_RATE)
+        self._stale = image.stale  # only now, or a stale picture could be filled from
 
     def _why_not_inspected(self) -> Reason | None:
         if not self.controls.enabled:
             return Reason.OFF
         if self.controls.screen is Screen.ALWAYS:
             return Reason.SCREEN
-        return None if self._smooth.viewers else Reason.UNWATCHED
+        if not self._smooth.viewers:
+            return Reason.UNWATCHED
+        return Reason.OVERLOAD if self.shed or self._stale else None
 
     def _why_barred(self) -> Reason | None:
         seen = Reason.SCREEN if self._inspector and self._inspector.sees_screen else None
@@ -180,6 +200,6 @@ class Stream:
         mode = Mode.FORWARDING if direct else Mode.FILLING
         if self._timeline.barred:
             mode = _BARRED_MODES.get(self._timeline.barred, Mode.FORWARDING)
-        if mode != self._mode:
-            self._mode = mode
+        if mode != self.mode:
+            self.mode = mode
             self.metrics.mode_switches.labels(mode).inc()

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from confvfi.timeline import TICKS_PER_MS
-from confvfi_server.allowance import Allowance
-from confvfi_server.frames import Codec, Encoded
+from confvfi_server.allowance import Allowance, Reception
+from confvfi_server.frames import Clocks, Codec, Encoded
 from confvfi_server.rtc.tracks import PacketTrack
 from confvfi_server.timers import now
 
@@ -26,11 +26,12 @@ class Viewer:
         disconnect: Callable[[], None],
         ask_for_key: Callable[[Feed], None],
         on_dropped: Callable[[int], None],
+        clocks: Clocks,
     ) -> None:
         self.codec = codec
         self.disconnect = disconnect
-        self.video = PacketTrack("video", self.request_key_frame, on_dropped)
-        self.audio = PacketTrack("audio")
+        self.video = PacketTrack("video", self.request_key_frame, on_dropped, clocks.video)
+        self.audio = PacketTrack("audio", clock=clocks.audio)
         self.allowance = Allowance()
         self.feed: Feed | None = None
         self.wanted: Feed | None = None
@@ -46,8 +47,8 @@ class Viewer:
     def note_estimate(self, bit_rate: int) -> None:
         self.allowance.note_estimate(bit_rate, now())
 
-    def note_loss(self, share: float) -> None:
-        self.allowance.note_loss(share, now())
+    def note_reception(self, reception: Reception) -> None:
+        self.allowance.note_reception(reception, now())
 
     def limit_bit_rate(self, bit_rate: int | None) -> None:
         self.allowance.limit = bit_rate

@@ -123,6 +123,7 @@ def simulate(
                 wanted = timeline.note_made(subject, "made" if pacer.awaits(subject) else None)
                 pacer.deliver(subject, "made" if wanted else Reason.OVERTAKEN)
                 timeline.note_cost(took, now)
+        rehearsal = timeline.rehearsal
         unprompted = timeline.advance(now) if live else []
         call.resting += [slot for slot in unprompted if isinstance(slot, Real)]
         for slot in planned + unprompted:
@@ -132,7 +133,8 @@ def simulate(
                 timeline.note_made(slot, None)
             elif isinstance(slot, Fill) and worker_free < slot.deadline:
                 took = ticks(cost(now / TICKS_PER_MS))
-                worker_free = max(worker_free, now) + took
+                rehearsed = rehearsal and vars(rehearsal[1]).items() <= vars(slot).items()
+                worker_free = max(worker_free, rehearsal[0] if rehearsed else now) + took
                 heapq.heappush(events, (worker_free, next(order), slot, took))
         if timeline.direct != (len(call.switches) % 2 == 0):
             call.switches.append(now / TICKS_PER_MS)

@@ -2,7 +2,7 @@
 
 import itertools
 
-from confvfi_server.allowance import Allowance
+from confvfi_server.allowance import Allowance, Reception
 
 
 def watch(seconds, capacity=lambda time: 1e7, estimate=None, limit=None):
@@ -16,6 +16,8 @@ def watch(seconds, capacity=lambda time: 1e7, estimate=None, limit=None):
             usual = 0.85 * capacity(time) if rate > capacity(time) else 1.5 * rate
             allowance.note_estimate(round(estimate(time) if estimate else usual), 3000 * frame)
         if frame % 30 == 0:
+            loss = max(0, 1 - capacity(time) / rate)
+            allowance.note_reception(Reception(loss, 90 * (350 if loss else 50)), 3000 * frame)
             caps.append(allowance.cap)
     return caps
 
@@ -39,16 +41,20 @@ def test_an_estimate_that_is_still_climbing_or_dips_once_changes_nothing():
     assert not any(watch(20, estimate=lambda time: 500_000 if time == 9 else 1_500_000))
 
 
+def test_the_estimate_of_a_jittery_link_changes_nothing():
+    assert not any(watch(20, estimate=lambda time: 850_000 - 50_000 * (time % 2)))
+
+
 def test_a_fixed_estimate_and_a_limit_are_both_obeyed_for_good():
     for caps in (watch(90, estimate=lambda time: 128_000), watch(90, limit=128_000)):
         assert all(64_000 < cap <= 128_000 for cap in caps[3:])
     assert not any(watch(10, limit=2_000_000))
 
 
-def test_heavy_loss_lowers_the_rate_and_one_outage_does_not():
-    for shares, lowered in (([0, 0, 0.3, 0, 0], False), ([0, 0, 0.3, 0.3, 0], True)):
+def test_heavy_loss_lowers_the_rate_and_outages_do_not():
+    for shares, lowered in (([0, 0.3, 0, 0.3, 0.3, 0], False), ([0, 0, 0.3, 0.3, 0.3], True)):
         allowance = Allowance()
         for second, share in enumerate(shares):
             allowance.note_sent(125_000, 90_000 * second)
-            allowance.note_loss(share, 90_000 * second)
+            allowance.note_reception(Reception(share), 90_000 * second)
         assert (allowance.cap is not None) == lowered

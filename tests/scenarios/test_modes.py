@@ -46,7 +46,9 @@ def test_switched_off_it_stops_filling_at_once_and_gives_the_delay_back_graduall
     call = simulate(steady(10, 8), change=change)
     assert not call.slots(Fill, after=4200)
     assert call.delay_at(4100) > 55
-    assert 7200 < call.switches[-1] < 7800
+    assert call.switches[-1] < 4100  # the sender's own frames, still held back
+    assert call.waits(after=4200)[0] > 55
+    assert call.delay_at(7200) > 0 == call.delay_at(7800)
 
 
 def test_a_lowered_budget_is_reached_gradually_and_prediction_takes_over():

@@ -91,7 +91,7 @@ class Client:
 
     def fall_silent(self):
         """As if its cable were pulled: not even a goodbye gets out."""
-        for connection in hooks._ice_connections(self.peer):
+        for connection in hooks.transport._ice_connections(self.peer):
             for protocol in connection._protocols:
                 protocol.transport.sendto = lambda *_: None
 

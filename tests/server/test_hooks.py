@@ -74,7 +74,7 @@ async def test_reports_are_heard_at_both_ends(pair):
     await until(lambda: clocks and estimates and losses and requests, seconds=20)
     assert abs(rtp_step(clocks[-1][0], viewer.frames[-1].timestamp)) < 10 * 90_000
     assert clocks[-1][1] - 2_208_988_800 == pytest.approx(time.time(), abs=30)
-    assert (requests[0], losses[0]) == (2, 0)
+    assert (requests[0], losses[0].loss) == (2, 0)
     assert estimates[0] > 1000
 
 

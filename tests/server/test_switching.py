@@ -94,7 +94,8 @@ async def test_switches_keep_every_frame_decodable_and_time_rising(warm, codec, 
     assert stream.status().mode is Mode.FILLING
     control(warm, **change)
     await until(lambda: untouched(viewer, original))
-    assert (stream.status().mode, stream.status().added_delay_ms) == (mode, 0)
+    assert stream.status().mode is mode
+    await until(lambda: stream.status().added_delay_ms == 0)
     since = stream.history().next
     control(warm, enabled=True, screen=Screen.AUTO, budget_ms=0)
     await until(lambda: stream.history(since).slots.count(Method.PREDICTED) >= 4)
@@ -119,7 +120,7 @@ async def test_lost_packets_are_recovered_on_both_legs(rig):
     for leg in ("publisher", "viewer"):
         lossy = Scenario("loss", leg, Conditions(round_trip_ms=50, loss=0.05), fps=10)
         forwarded, filled = await measure(rig.relay, lossy, seconds=2)
-        assert min(forwarded["psnr_db"], filled["psnr_db"]) > 30
+        assert min(forwarded["sharpness_db"], filled["sharpness_db"]) > 30
     assert rig.metric("packets_total", fate="recovered") > 0
     assert rig.metric("nacks_total", of="relay") > 0
     assert rig.metric("streams") == rig.metric("viewers") == 0

@@ -6,7 +6,7 @@ import numpy as np
 from confvfi.media.picture import Picture, Plane
 
 WIDTH, HEIGHT = 640, 360
-_SPEED = 120  # pixels a second
+_SPEED = 110  # pixels a second; whole pixels a frame would cost an encoder almost nothing
 _BAND, _MARGIN = slice(HEIGHT // 2 - 12, HEIGHT // 2 + 12), 64
 
 
@@ -29,16 +29,21 @@ class Landscape:
     def picture(self, instant: float) -> Picture:
         return Picture(self._view(instant), self._grey, self._grey)
 
-    def judge(self, luma: Plane) -> tuple[float, float]:
-        """The instant that a picture shows, and its PSNR against the truth of that instant."""
-        seen = cv2.resize(luma, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
-        band = seen[_BAND, _MARGIN:-_MARGIN]
+    def instant(self, luma: Plane) -> float:
+        """The instant that a picture shows."""
+        band = _full_size(luma)[_BAND, _MARGIN:-_MARGIN]
         errors = cv2.matchTemplate(self._ground[_BAND], band, cv2.TM_SQDIFF)[0]
         best = 1 + int(errors[1:-1].argmin())
         left, middle, right = map(float, errors[best - 1 : best + 2])
-        instant = (best + (left - right) / 2 / (left - 2 * middle + right) - _MARGIN) / _SPEED
-        return instant, cv2.PSNR(seen, self._view(instant))
+        return (best + (left - right) / 2 / (left - 2 * middle + right) - _MARGIN) / _SPEED
+
+    def psnr(self, luma: Plane, instant: float) -> float:
+        return cv2.PSNR(_full_size(luma), self._view(instant))
 
     def _view(self, instant: float) -> Plane:
         centre = (WIDTH - 1) / 2 + _SPEED * instant, (HEIGHT - 1) / 2
         return np.asarray(cv2.getRectSubPix(self._ground, (WIDTH, HEIGHT), centre))
+
+
+def _full_size(luma: Plane) -> Plane:
+    return np.asarray(cv2.resize(luma, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC))

@@ -5,6 +5,7 @@ import random
 import re
 from collections import deque
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 LOOPBACK = "127.0.0.1"
@@ -22,25 +23,44 @@ class Conditions:
     jitter_ms: float = 0  # the most that is added to a packet's way; order is kept
     outage_ms: float = 0  # once in three seconds
     bit_rate: float | None = None
+    seed: int = 0
 
 
 @dataclass
 class _Lane:
     free_at: float = 0
     packets: deque[bytes] = field(default_factory=deque)
+    dice: dict[int, random.Random] = field(default_factory=dict)
+
+    def roll(self, packet: bytes, seed: str) -> float:
+        """Each payload type has its own dice, so reports do not change which media is lost."""
+        kind = packet[1] & 0x7F if len(packet) > 1 else 0
+        if kind not in self.dice:
+            self.dice[kind] = random.Random(f"{seed} {kind}")
+        return self.dice[kind].random()
 
 
 class Link(asyncio.DatagramProtocol):
     """Stands between a relay's media port on loopback and the first client to use it."""
 
     def __init__(self) -> None:
-        self.conditions = Conditions()
-        self._random = random.Random(0)
+        self._conditions = Conditions()
         self._loop = asyncio.get_running_loop()
         self._started = self._loop.time()
         self._relay: tuple[str, int] | None = None
         self._client: tuple[str, int] | None = None
         self._lanes: dict[tuple[str, int], _Lane] = {}
+
+    @property
+    def conditions(self) -> Conditions:
+        return self._conditions
+
+    @conditions.setter
+    def conditions(self, conditions: Conditions) -> None:
+        """Links that are given the same conditions together treat the same packets alike."""
+        self._conditions, self._started = conditions, self._loop.time()
+        for lane in self._lanes.values():
+            lane.dice = {}
 
     async def reroute(self, answer: str) -> str:
         """Open the link, and return a loopback relay's answer with the link in its place."""
@@ -61,11 +81,13 @@ class Link(asyncio.DatagramProtocol):
         conditions, now = self.conditions, self._loop.time()
         lane = self._lanes.setdefault(target, _Lane())
         out = (now - self._started) % _OUTAGE_PERIOD < conditions.outage_ms / 1000
-        if out or self._random.random() < conditions.loss or lane.free_at - now > _QUEUE_SECONDS:
+        roll = partial(lane.roll, data, f"{conditions.seed} {target == self._relay}")
+        lost, jitter_ms = roll() < conditions.loss, roll() * conditions.jitter_ms
+        if out or lost or lane.free_at - now > _QUEUE_SECONDS:
             return
         sending = 8 * len(data) / conditions.bit_rate if conditions.bit_rate else 0
         lane.free_at = max(lane.free_at, now) + sending
-        way = conditions.round_trip_ms / 2 + self._random.uniform(0, conditions.jitter_ms)
+        way = conditions.round_trip_ms / 2 + jitter_ms
         lane.packets.append(data)
         self._loop.call_at(lane.free_at + way / 1000, self._deliver, target)
 

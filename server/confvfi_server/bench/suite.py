@@ -3,18 +3,12 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from statistics import mean, median
 
-import av
-
-from confvfi.media.frames import to_picture
-from confvfi.timeline import CLOCK_RATE
 from confvfi.workers.pool import WorkerPool
-from confvfi_server.bench.call import Arrival, Call
+from confvfi_server.bench.call import Call
 from confvfi_server.bench.landscape import Landscape
 from confvfi_server.bench.link import LOOPBACK, Conditions
-from confvfi_server.ledger import FREEZE
+from confvfi_server.bench.viewing import Viewing
 from confvfi_server.metrics import Metrics
 from confvfi_server.relay import Relay
 from confvfi_server.settings import Settings
@@ -23,7 +17,6 @@ from confvfi_server.stream import Variant
 Row = dict[str, str | float | None]
 
 _CONNECTING, _SETTLING = 1.5, 3  # seconds on clean links, then on bad ones, before measuring
-_LEAST_MOTION = 0.008  # seconds; a picture that has moved on less is a repeat
 _CLEAN = Conditions(round_trip_ms=50)
 _TROUBLES = {
     "2 % loss": replace(_CLEAN, loss=0.02),
@@ -82,8 +75,7 @@ def network_suite(
 async def measure(relay: Relay, scenario: Scenario, seconds: float) -> list[Row]:
     """Both viewers watch one call, so trouble on the publisher's leg hits them alike."""
     landscape = Landscape(2 * (_CONNECTING + _SETTLING) + seconds)
-    forwarded: list[Arrival] = []
-    filled: list[Arrival] = []
+    forwarded, filled = Viewing(), Viewing()
     async with Call(relay) as call:
         links = [
             ("publisher", await call.publish(landscape, scenario.fps)),
@@ -97,7 +89,7 @@ async def measure(relay: Relay, scenario: Scenario, seconds: float) -> list[Row]
             link.conditions = scenario.conditions if leg == scenario.leg else _CLEAN
         start = call.seconds + _SETTLING
         await asyncio.sleep(_SETTLING + seconds)
-    plain, smooth = (_summarise(seen, landscape, start, seconds) for seen in (forwarded, filled))
+    plain, smooth = (seen.summary(landscape, start, seconds) for seen in (forwarded, filled))
     delays = plain["delay_ms"], smooth["delay_ms"]
     added = None if delays[0] is None or delays[1] is None else delays[1] - delays[0]
     where: Row = {"scenario": scenario.name, "leg": scenario.leg}
@@ -105,31 +97,3 @@ async def measure(relay: Relay, scenario: Scenario, seconds: float) -> list[Row]
         {**where, "relay": "forwarding", **plain, "added_ms": None},
         {**where, "relay": "filling", **smooth, "added_ms": added},
     ]
-
-
-def _summarise(
-    arrivals: list[Arrival], landscape: Landscape, start: float, seconds: float
-) -> dict[str, float | None]:
-    """A frame is shown as soon as it is whole: no jitter buffer trades delay for smoothness."""
-    decoder = av.CodecContext.create("vp8", "r")
-    assert isinstance(decoder, av.VideoCodecContext)
-    decoder.thread_count = 1
-    times, delays, qualities, newest = [], [], [], -1.0
-    for at, encoded in arrivals:
-        for frame in decoder.decode(av.Packet(encoded.data)):
-            if start <= at <= start + seconds:
-                instant, quality = landscape.judge(to_picture(frame).y)
-                qualities.append(quality)
-                if instant - newest > _LEAST_MOTION:
-                    times.append(at)
-                    delays.append(at - instant)
-                newest = instant
-    pauses = [later - earlier for earlier, later in pairwise([start, *times, start + seconds])]
-    freezes = [pause for pause in pauses if pause > FREEZE / CLOCK_RATE]
-    return {
-        "shown_fps": round(len(times) / seconds, 1),
-        "freezes": len(freezes),
-        "frozen_s": round(sum(freezes), 2),
-        "psnr_db": round(mean(qualities), 1) if qualities else None,
-        "delay_ms": round(1000 * median(delays)) if delays else None,
-    }

@@ -17,7 +17,10 @@ _KEYS_TO_TRY = 2
 
 
 class Decoder:
-    """After a frame is lost or damaged, nothing comes out until the next key frame."""
+    """After a frame is lost or damaged, nothing comes out until the next key frame.
+
+    While it is `resting`, and from then until a key frame, a stale picture stands in for each one.
+    """
 
     def __init__(
         self,
@@ -27,6 +30,7 @@ class Decoder:
         ask_for_key: Callable[[], None],
         on_failure: Callable[[], None],
     ) -> None:
+        self.resting = False
         context = av.CodecContext.create(codec.lower(), "r")
         assert isinstance(context, av.VideoCodecContext)
         self._context = context
@@ -39,6 +43,7 @@ class Decoder:
         self._damaged = True
         self._lost = False
         self._failed_keys = 0
+        self._last: Image | None = None
         self._backlog = Backlog(MAX_BACKLOG, self._handle, on_failure)
 
     @property
@@ -62,6 +67,12 @@ class Decoder:
         self._backlog.close()
 
     async def _handle(self, encoded: Encoded) -> None:
+        if self._last and not encoded.is_key and (self.resting or self._last.stale):
+            self._last = replace(self._last, after_loss=False, stale=True)
+            self._deliver(self._last, encoded.timestamp)
+            if not (self.resting or self.defeated):
+                self._ask_for_key()
+            return
         frames = None
         if encoded.is_key or not self._damaged:
             frames = await asyncio.to_thread(self._decode, encoded)
@@ -72,7 +83,8 @@ class Decoder:
         if self._damaged:
             self._drop()
         for frame in frames or ():
-            self._deliver(Image(to_picture(frame), frame, self._lost), frame.pts or 0)
+            self._last = Image(to_picture(frame), frame, self._lost)
+            self._deliver(self._last, frame.pts or 0)
             self._lost = False
 
     def _decode(self, encoded: Encoded) -> list[av.VideoFrame] | None:

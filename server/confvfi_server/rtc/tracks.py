@@ -9,7 +9,9 @@ import av
 from aiortc import MediaStreamTrack
 
 from confvfi.timeline import CLOCK_RATE
-from confvfi_server.frames import OPUS_CLOCK_RATE, Encoded
+from confvfi.timeline.ticks import rtp_step
+from confvfi_server.frames import OPUS_CLOCK_RATE, Clock, Encoded
+from confvfi_server.timers import now
 
 MAX_QUEUED = 64
 _TIME_BASES = {"video": Fraction(1, CLOCK_RATE), "audio": Fraction(1, OPUS_CLOCK_RATE)}
@@ -23,6 +25,7 @@ class PacketTrack(MediaStreamTrack):
         kind: str,
         ask_for_key: Callable[[], None] = lambda: None,
         on_dropped: Callable[[int], None] = lambda count: None,
+        clock: Clock = lambda time: None,
     ) -> None:
         super().__init__()
         self.kind = kind
@@ -31,6 +34,13 @@ class PacketTrack(MediaStreamTrack):
         self._queue: asyncio.Queue[Encoded] = asyncio.Queue(MAX_QUEUED)
         self.connected = False
         self._needs_key = True
+        self._clock = clock
+        self._last_timestamp = 0
+
+    def elapsed(self) -> int | None:
+        """From the timestamp of the last frame taken to the one that is due now."""
+        due = self._clock(now())
+        return None if due is None else rtp_step(self._last_timestamp, due)
 
     def add(self, frame: Encoded) -> None:
         if self._queue.full():
@@ -48,6 +58,7 @@ class PacketTrack(MediaStreamTrack):
             self.connected = True
             self._ask_for_key()
         frame = await self._queue.get()
+        self._last_timestamp = frame.timestamp
         packet = av.Packet(frame.data)
         packet.pts, packet.time_base = frame.timestamp, _TIME_BASES[self.kind]
         return packet

@@ -14,6 +14,7 @@ from confvfi_server.stream import Stream, Variant
 from confvfi_server.viewer import Viewer
 
 hooks.accept_layer_names()
+hooks.accept_full_intra_requests()
 
 
 async def receive(session: Session, offer: Offer, open_stream: Callable[..., Stream]) -> str:
@@ -37,9 +38,10 @@ async def send(session: Session, offer: Offer, stream: Stream, variant: Variant)
     channel = stream.channels[variant]
     viewer = channel.join(codec, session.close)
     session.on_close(partial(channel.leave, viewer))
-    serve(channel, viewer, session.add_media(viewer.video, offer.video[codec]).sender)
+    video, audio = session.add_media(viewer.video, offer.video[codec]).sender, None
     if offer.audio and stream.has_sound:
-        session.add_media(viewer.audio, offer.audio)
+        audio = session.add_media(viewer.audio, offer.audio).sender
+    serve(channel, viewer, video, audio)
     return await session.answer(offer)
 
 
@@ -57,7 +59,12 @@ def feed(stream: Stream, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) ->
         hooks.on_sender_report(audio, partial(stream.note_sender_report, "audio"))
 
 
-def serve(channel: Channel, viewer: Viewer, video: RTCRtpSender) -> None:
+def serve(
+    channel: Channel, viewer: Viewer, video: RTCRtpSender, audio: RTCRtpSender | None = None
+) -> None:
     hooks.on_key_frame_request(video, viewer.request_key_frame)
     requested = channel.metrics.nacks.labels("relay").inc
-    hooks.on_reception_report(video, viewer.note_estimate, viewer.note_loss, requested)
+    hooks.on_reception_report(video, viewer.note_estimate, viewer.note_reception, requested)
+    hooks.correct_sender_reports(video, viewer.video.elapsed)
+    if audio:
+        hooks.correct_sender_reports(audio, viewer.audio.elapsed)

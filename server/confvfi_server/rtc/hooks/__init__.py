@@ -1,0 +1,45 @@
+"""Every use of aiortc's and aioice's private parts. Each hook has a test, and aiortc is pinned."""
+
+from confvfi_server.rtc.hooks.datagrams import take_socket
+from confvfi_server.rtc.hooks.negotiation import (
+    accept_all_h264_profiles,
+    accept_full_intra_requests,
+    accept_layer_names,
+    usable_codecs,
+)
+from confvfi_server.rtc.hooks.receiving import (
+    ask_for_key_frame,
+    on_sender_report,
+    tap_audio,
+    tap_video,
+)
+from confvfi_server.rtc.hooks.sending import (
+    correct_sender_reports,
+    on_key_frame_request,
+    on_reception_report,
+)
+from confvfi_server.rtc.hooks.transport import (
+    PlainTransport,
+    adopt_socket,
+    gather_with,
+    signs_of_life,
+)
+
+__all__ = [
+    "PlainTransport",
+    "accept_all_h264_profiles",
+    "accept_full_intra_requests",
+    "accept_layer_names",
+    "adopt_socket",
+    "ask_for_key_frame",
+    "correct_sender_reports",
+    "gather_with",
+    "on_key_frame_request",
+    "on_reception_report",
+    "on_sender_report",
+    "signs_of_life",
+    "take_socket",
+    "tap_audio",
+    "tap_video",
+    "usable_codecs",
+]

@@ -1,0 +1,101 @@
+"""Encoded media and sender reports, from aiortc's receivers."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from types import SimpleNamespace
+from typing import Any
+
+from aiortc import RTCRtpReceiver, rtp
+
+from confvfi_server.frames import Codec, Encoded
+from confvfi_server.rtc.assembler import Piece
+from confvfi_server.rtc.hooks.patching import overhear, override
+from confvfi_server.rtc.intake import Feedback, Intake
+
+_RECEIVER = "_RTCRtpReceiver__"
+_MOST_LAYER_NAMES = 8
+
+
+def tap_video(
+    receiver: RTCRtpReceiver,
+    deliver: Callable[[Encoded], None],
+    count: Callable[[str, int], None] = lambda fate, packets: None,
+) -> None:
+    """Take whole encoded frames, by way of an `Intake` in place of aiortc's jitter buffer.
+
+    That one mixes simulcast layers, and asks for a lost packet only every 200 ms.
+    """
+    errands: set[asyncio.Task[None]] = set()
+
+    def send(errand: Coroutine[Any, Any, None]) -> None:
+        errands.add(task := asyncio.create_task(errand))
+        task.add_done_callback(errands.discard)
+
+    feedback = Feedback(
+        lambda ssrc, numbers: send(receiver._send_rtcp_nack(ssrc, numbers)),
+        lambda ssrc: send(receiver._send_rtcp_pli(ssrc)),
+        count,
+    )
+    intake = Intake(deliver, feedback)
+
+    def add(packet: rtp.RtpPacket, retransmitted: bool) -> tuple[bool, list[Any]]:
+        codec = Codec(vars(receiver)[f"{_RECEIVER}codecs"][packet.payload_type].name)
+        piece = Piece(packet._data, packet.timestamp, bool(packet.marker))
+        intake.add(codec, packet.ssrc, packet.sequence_number, piece, retransmitted=retransmitted)
+        return False, []
+
+    override(receiver, f"{_RECEIVER}jitter_buffer", SimpleNamespace(add=add, intake=intake))
+    override(receiver, f"{_RECEIVER}nack_generator", None)
+    override(receiver, "_run_feedback", lambda: asyncio.sleep(0))
+    _pair_layers_with_repairs(receiver)
+
+
+def tap_audio(receiver: RTCRtpReceiver, deliver: Callable[[Encoded], None]) -> None:
+    """Take packets as they arrive, ahead of aiortc's jitter buffer, which stalls on loss."""
+
+    def add(packet: rtp.RtpPacket, retransmitted: bool) -> tuple[bool, list[Any]]:
+        if packet.payload:
+            deliver(Encoded(packet.payload, packet.timestamp))
+        return False, []
+
+    override(receiver, f"{_RECEIVER}jitter_buffer", SimpleNamespace(add=add, intake=None))
+
+
+async def ask_for_key_frame(receiver: RTCRtpReceiver) -> None:
+    """Send a tapped receiver's publisher a PLI. Before its first frame there is no need."""
+    if (source := _followed_source(receiver)) is not None:
+        await receiver._send_rtcp_pli(source)
+
+
+def on_sender_report(receiver: RTCRtpReceiver, callback: Callable[[int, float], None]) -> None:
+    """Hear which RTP timestamp of a tapped receiver goes with which NTP time, in seconds."""
+
+    def hear(packet: rtp.AnyRtcpPacket) -> None:
+        if isinstance(packet, rtp.RtcpSrPacket) and _followed_source(receiver) in (
+            None,
+            packet.ssrc,
+        ):
+            callback(packet.sender_info.rtp_timestamp, packet.sender_info.ntp_timestamp / 2**32)
+
+    overhear(receiver, "_handle_rtcp_packet", hear)
+
+
+def _pair_layers_with_repairs(receiver: RTCRtpReceiver) -> None:
+    """A simulcast offer lists no SSRCs, and aiortc drops retransmissions that it cannot place."""
+    sources: dict[str, int] = {}
+    repairs: dict[str, int] = {}
+
+    def learn(packet: rtp.RtpPacket) -> None:
+        repaired = packet.extensions.repaired_rtp_stream_id
+        name, table = repaired or packet.extensions.rtp_stream_id, repairs if repaired else sources
+        if name and (name in table or len(table) < _MOST_LAYER_NAMES):
+            table[name] = packet.ssrc
+            if pairs := {repairs[name]: sources[name] for name in repairs.keys() & sources.keys()}:
+                override(receiver, f"{_RECEIVER}rtx_ssrc", pairs)
+
+    overhear(receiver, "_handle_rtp_packet", learn)
+
+
+def _followed_source(receiver: RTCRtpReceiver) -> int | None:
+    intake: Intake | None = vars(receiver)[f"{_RECEIVER}jitter_buffer"].intake
+    return intake.source if intake else None
