@@ -1,6 +1,7 @@
 """`confvfi bench`."""
 
 import re
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from itertools import product
 from typing import Annotated
@@ -14,16 +15,20 @@ from confvfi.cli.tables import print_rows
 
 class Suite(StrEnum):
     MODELS = "models"
+    STREAMS = "streams"
     NETWORK = "network"
 
 
 def bench(
     suite: Annotated[
-        Suite, typer.Option(help="The models alone, or calls over bad links.")
+        Suite, typer.Option(help="The models alone, whole live streams, or calls over bad links.")
     ] = Suite.MODELS,
     model: Annotated[
         list[str] | None,
-        typer.Option(help="A name or a path. May be repeated.", show_default="every shipped model"),
+        typer.Option(
+            help="A name or a path. May be repeated.",
+            show_default="every shipped model; for streams, those that keep up with a call",
+        ),
     ] = None,
     size: Annotated[
         list[str] | None,
@@ -31,10 +36,18 @@ def bench(
     ] = None,
     device: Device = "auto",
     seconds: Annotated[float, typer.Option(min=0, help="The longest to time each row.")] = 10,
+    streams: Annotated[
+        int | None,
+        typer.Option(min=1, help="Run this many streams.", show_default="the most that hold"),
+    ] = None,
+    viewers: Annotated[int, typer.Option(min=1, help="Of each stream.")] = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Time the models on this machine, or compare filling with forwarding over bad links."""
+    """Time the models, count the live streams that this machine holds, or try bad links."""
     sizes = [_parse_size(text) for text in size or ["640x360", "1280x720"]]
+    if suite is not Suite.STREAMS and (streams or viewers > 1):
+        raise typer.BadParameter("--streams and --viewers are for --suite streams")
+    rows: Sequence[Mapping[str, object]]
     with progress_bar("Measuring") as report:
         if suite is Suite.NETWORK:
             from confvfi_server.bench.suite import network_suite
@@ -42,15 +55,24 @@ def bench(
             if size or len(model or []) > 1:
                 raise typer.BadParameter("the network suite takes one --model, and no --size")
             rows = network_suite(model[0] if model else "auto", device, seconds, report)
+        elif suite is Suite.STREAMS:
+            from confvfi.workers.pool import WorkerPool
+            from confvfi_server.bench.streams import Plan, streams_suite
+
+            models = model or WorkerPool(device=device).models()
+            rows = streams_suite(models, sizes, device, Plan(seconds, viewers, streams), report)
         else:
             from confvfi.evaluation.speed import measure
             from confvfi.models.registry import shipped
 
-            cases, rows = list(product(model or shipped(), sizes)), []
+            cases, timed = list(product(model or shipped(), sizes)), []
             for name, (width, height) in cases:
-                rows.append(measure(name, device, width, height, seconds))
-                report(len(rows), len(cases))
+                timed.append(measure(name, device, width, height, seconds))
+                report(len(timed), len(cases))
+            rows = timed
     print_rows(rows, as_json)
+    if suite is Suite.MODELS and not as_json:
+        typer.echo("For the live streams that this machine holds: confvfi bench --suite streams")
 
 
 def _parse_size(text: str) -> tuple[int, int]:

@@ -1,0 +1,73 @@
+"""A real `confvfi serve` on loopback, and what it uses of the machine."""
+
+import asyncio
+import os
+import re
+import signal
+import sys
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import httpx
+import psutil
+
+from confvfi.errors import ConfvfiError
+
+_KEPT_VARIABLES = ("CONFVFI_WORKERS", "CONFVFI_MEDIA_PROCESSES")
+_ROOMY = ("MAX_STREAMS", "MAX_VIEWERS", "MAX_HALF_OPEN", "MAX_REQUESTS_PER_S")
+
+
+@dataclass(frozen=True)
+class Usage:
+    at: float
+    cpu_seconds: float  # of all its processes
+    worker_cpu_seconds: float
+    own_cpu_seconds: float  # of this process, which makes the load
+    memory_bytes: int
+
+
+class Server:
+    def __init__(self, pid: int, http: httpx.AsyncClient) -> None:
+        self.http = http
+        self._process = psutil.Process(pid)
+
+    async def usage(self) -> Usage:
+        workers = {worker["pid"] for worker in (await self.http.get("/api/v1/workers")).json()}
+        processes = [self._process, *self._process.children()]
+        cpu = {process.pid: sum(process.cpu_times()[:2]) for process in processes}
+        return Usage(
+            time.monotonic(),
+            sum(cpu.values()),
+            sum(cpu[pid] for pid in workers & cpu.keys()),
+            time.process_time(),
+            sum(process.memory_info().rss for process in processes),
+        )
+
+
+@asynccontextmanager
+async def serving(model: str, device: str) -> AsyncIterator[Server]:
+    """It has the default settings, but for its limits and the numbers of its processes."""
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if name in _KEPT_VARIABLES or not name.upper().startswith("CONFVFI_")
+    }
+    variables |= {f"CONFVFI_{limit}": "1000000" for limit in _ROOMY}
+    variables["CONFVFI_MEDIA_ADDRESSES"] = '["127.0.0.1"]'
+    command = ["-P", "-m", "confvfi", "serve", "--port=0", f"--model={model}", f"--device={device}"]
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, *command, env=variables, stdout=asyncio.subprocess.PIPE
+    )
+    try:
+        assert process.stdout
+        greeting = (await process.stdout.readline() + await process.stdout.readline()).decode()
+        if not (found := re.search(r"(http://\S+)\s+confvfi: ready", greeting)):
+            raise ConfvfiError("the relay did not start")
+        async with httpx.AsyncClient(base_url=found[1], trust_env=False, timeout=60) as http:
+            yield Server(process.pid, http)
+    finally:
+        if process.returncode is None:
+            process.send_signal(signal.SIGINT)
+        await process.wait()
