@@ -1,63 +1,122 @@
-"""Tells text and interface elements, which must not be warped, from camera pictures."""
+"""Tells text, which must not be warped, from camera pictures. Masks are 0 or 1."""
+
+from functools import cached_property
 
 import cv2
 import numpy as np
 from cv2.typing import MatLike
-from numpy.typing import NDArray
 
 from confvfi.media.picture import Plane
 
-_SAMPLED_ROWS = 72
+_SAMPLED_ROWS, _USUAL_WIDTH = 90, 1280
 # In 8-bit levels.
-_FLAT, _CHANGED, _STROKE = 2, 24, 64
-# Shares of the picture, and of the zone around what changed.
-_PICTURE_BLANK, _ZONE_FLAT, _ZONE_STROKES = 0.4, 0.15, 0.05
-_LEAST_TEXT = 0.02  # of the picture
+_FLAT, _EDGE, _INK = 4, 24, 40
+_STROKES_IN_A_WORD = 4
+_LEAST_BLANK = 0.2  # of the picture
+# One line is no page: cameras show clocks and names. Both are shares of the height.
+_PAGE_SPAN, _PAGE_ROWS = 0.2, 0.08
+# The share of a picture's edges, or of a change, that lies in text.
+_PARTLY_TEXT, _ONLY_TEXT = 0.2, 0.8
+_ON_BLANK = 0.15  # the share of a change, by which a pointer or a typed letter shows
 
 
-def is_text_change(before: Plane, after: Plane, depth: int = 8) -> bool:
-    """Whether what changed is thin strokes on a flat ground, as when a page scrolls.
+class Page:
+    """Some rows of a luma plane, and where they have text."""
+
+    def __init__(self, plane: Plane, depth: int = 8) -> None:
+        height, width = plane.shape
+        rows = plane[:: max(1, height // _SAMPLED_ROWS), :: max(1, round(width / _USUAL_WIDTH))]
+        self.rows = rows if depth == 8 else (rows >> depth - 8).astype(np.uint8)
+
+    @cached_property
+    def blank(self) -> MatLike:
+        """Runs of exactly one level are rare in what a camera sees, even after compression."""
+        return 1 - _above(_spread(self.rows, 5), 0)
+
+    @cached_property
+    def is_screen(self) -> bool:
+        if self.text is None or not _has_lines(self.text):
+            return False
+        return _share(_above(_spread(self.rows, 9), _EDGE), self.text) >= _PARTLY_TEXT
+
+    @cached_property
+    def text(self) -> MatLike | None:
+        """A mask of the words: thin strokes close together on an even ground, by a blank space."""
+        rows, letter = self.rows, _letter_width(self.rows)
+        if cv2.countNonZero(self.blank) < _LEAST_BLANK * rows.size:
+            return None
+        words = np.zeros(rows.shape, np.uint8)
+        for wipe in cv2.MORPH_CLOSE, cv2.MORPH_OPEN:  # dark text, then light
+            ground = cv2.morphologyEx(rows, wipe, _box(letter))
+            ink = _above(cv2.absdiff(ground, rows), _INK)
+            words |= _words(ink & ~_above(_spread(ground, letter), _EDGE))
+        words &= cv2.dilate(1 - _above(_spread(rows, letter), _FLAT), _box(1, 9))
+        return words if words.any() else None
+
+
+def is_text_change(before: Page, after: Page) -> bool:
+    """Whether what changed is text or a pointer, as when a page scrolls.
 
     A face in the corner of a still slide is not, so it can be filled.
     """
-    first, second = _rows(before, depth), _rows(after, depth)
-    drawn = [rows for rows in (first, second) if _is_drawn(rows)]
-    if not drawn:
+    difference = cv2.absdiff(before.rows, after.rows)
+    inked = _above(difference, _INK)
+    if not cv2.hasNonZero(inked):
         return False
-    changed = (cv2.absdiff(first, second) > _CHANGED).astype(np.uint8)
-    zone = cv2.dilate(changed, _across(17)).astype(bool)
-    return bool(zone.any()) and any(_has_text(rows, zone) for rows in drawn)
+    changed = _above(difference, _EDGE)
+    on_blank = cv2.countNonZero(changed & (before.blank | after.blank))
+    if on_blank >= _ON_BLANK * cv2.countNonZero(changed) and (after.is_screen or before.is_screen):
+        return True
+    # The shape of the change alone rules out nearly every camera picture, at little cost.
+    if _share(changed, _words(inked)) < _PARTLY_TEXT:
+        return False
+    masks = [page.text for page in (before, after) if page.text is not None]
+    if not masks:
+        return False
+    text = masks[0] | masks[-1]
+    return _share(changed, text) >= (_PARTLY_TEXT if _has_lines(text) else _ONLY_TEXT)
 
 
 def is_screen(plane: Plane, depth: int = 8) -> bool:
     """Whether the picture as a whole is a page, a slide or a desktop."""
-    rows = _rows(plane, depth)
-    if not _is_drawn(rows):
-        return False
-    zone = cv2.morphologyEx(rows, cv2.MORPH_GRADIENT, _across(17)) > _CHANGED
-    return bool(zone.mean() > _LEAST_TEXT) and _has_text(rows, zone)
+    return Page(plane, depth).is_screen
 
 
-def _is_drawn(rows: MatLike) -> bool:
-    """Long runs of exactly one level are rare in what a camera sees, even after compression."""
-    varied = cv2.countNonZero(cv2.morphologyEx(rows, cv2.MORPH_GRADIENT, _across(9)))
-    return varied < (1 - _PICTURE_BLANK) * rows.size
+def _words(ink: MatLike) -> MatLike:
+    starts = cv2.subtract(ink, np.roll(ink, 1, axis=1))
+    _, top, _, height = cv2.boundingRect(starts)
+    if height:
+        band = starts[top : top + height]
+        band[:] = cv2.boxFilter(band, -1, (3 * _letter_width(ink), 1), normalize=False)
+    return _above(starts, _STROKES_IN_A_WORD - 1)
 
 
-def _has_text(rows: MatLike, zone: NDArray[np.bool_]) -> bool:
-    flat = cv2.morphologyEx(rows, cv2.MORPH_GRADIENT, _across(3)) <= _FLAT
-    if flat[zone].mean() < _ZONE_FLAT:
-        return False
-    widest_stroke = _across(max(5, rows.shape[1] // 160 | 1))
-    light = cv2.morphologyEx(rows, cv2.MORPH_TOPHAT, widest_stroke)
-    dark = cv2.morphologyEx(rows, cv2.MORPH_BLACKHAT, widest_stroke)
-    return bool((np.maximum(light, dark)[zone] > _STROKE).mean() > _ZONE_STROKES)
+def _share(mask: MatLike, words: MatLike) -> float:
+    """How much of the mask lies in or beside words."""
+    if not cv2.hasNonZero(words):
+        return 0
+    near = cv2.dilate(words, _box(3 * _letter_width(words), 3))
+    return cv2.countNonZero(mask & near) / max(1, cv2.countNonZero(mask))
 
 
-def _rows(plane: Plane, depth: int) -> MatLike:
-    rows = plane[:: max(1, plane.shape[0] // _SAMPLED_ROWS)]
-    return rows if depth == 8 else (rows >> depth - 8).astype(np.uint8)
+def _has_lines(text: MatLike) -> bool:
+    lines, height = np.flatnonzero(text.any(axis=1)), len(text)
+    return bool(len(lines) >= _PAGE_ROWS * height and lines[-1] - lines[0] >= _PAGE_SPAN * height)
 
 
-def _across(width: int) -> MatLike:
-    return np.ones((1, width), np.uint8)
+def _letter_width(rows: MatLike) -> int:
+    """Of a title's letters. Any stroke of text is thinner."""
+    return max(9, int(rows.shape[1]) // 48 | 1)
+
+
+def _spread(rows: MatLike, width: int) -> MatLike:
+    """The range of the levels near each sample, along its row."""
+    return cv2.morphologyEx(rows, cv2.MORPH_GRADIENT, _box(width))
+
+
+def _above(levels: MatLike, limit: int) -> MatLike:
+    return cv2.threshold(levels, limit, 1, cv2.THRESH_BINARY)[1]
+
+
+def _box(width: int, height: int = 1) -> MatLike:
+    return np.ones((height, width), np.uint8)

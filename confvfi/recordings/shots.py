@@ -10,7 +10,7 @@ from cv2.typing import MatLike
 from confvfi.media.changes import is_cut, sketch
 from confvfi.media.frames import to_picture
 from confvfi.media.picture import Picture
-from confvfi.media.screens import is_text_change
+from confvfi.media.screens import Page, is_text_change
 from confvfi.timeline import TICKS_PER_MS, Reason
 
 _MOST_LAG = 100 * TICKS_PER_MS
@@ -31,6 +31,10 @@ class Shot:
     @cached_property
     def sketch(self) -> MatLike:
         return sketch(self.picture.y)
+
+    @cached_property
+    def page(self) -> Page:
+        return Page(self.picture.y, self.picture.depth)
 
 
 def spread_ties(shots: Iterable[Shot], interval: int) -> Iterator[Shot]:
@@ -54,8 +58,7 @@ class Separator:
         self._text_time = -_TEXT_MEMORY
 
     def __call__(self, before: Shot, after: Shot) -> Reason | None:
-        first, second = before.picture, after.picture
-        if not self._fill_text and is_text_change(first.y, second.y, first.depth):
+        if not self._fill_text and is_text_change(before.page, after.page):
             self._text_time = after.time
         if abs(after.time - self._text_time) < _TEXT_MEMORY:
             return Reason.SCREEN
