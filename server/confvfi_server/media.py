@@ -19,6 +19,7 @@ from confvfi_server.rtc import wiring
 from confvfi_server.rtc.offer import read_offer
 from confvfi_server.sessions import Sessions
 from confvfi_server.settings import Settings
+from confvfi_server.shedding import Shedder
 from confvfi_server.status import History, Mode
 from confvfi_server.stream import Stream, Variant
 
@@ -50,6 +51,8 @@ class Media:
         self.draining = False
         self._metrics = metrics
         self._desk = desk
+        self._shedder = Shedder(self._live, settings.budget_ms)
+        metrics.shed.set_function(lambda: sum(stream.shed for stream in self._live()))
         metrics.half_open.set_function(lambda: self.sessions.half_open)
         for mode in Mode:
             metrics.streams_in_mode.labels(mode).set_function(partial(self._count, mode))
@@ -67,6 +70,7 @@ class Media:
             codec, self.settings, entry.worker, self._metrics, disconnect=disconnect, **details
         )
         self.streams[entry.name] = entry
+        self._shedder.streams_changed()
         return entry.stream
 
     def release(self, entry: Entry) -> None:
@@ -74,6 +78,7 @@ class Media:
             entry.released = True
             if self.streams.pop(entry.name, None):
                 entry.stream.close()
+                self._shedder.streams_changed()
             self._desk.release(entry.name)
 
     async def publish(self, name: str, body: bytes) -> Answer:
@@ -147,5 +152,8 @@ class Media:
             raise not_live(name)
         return self.streams[name]
 
+    def _live(self) -> list[Stream]:
+        return [entry.stream for entry in self.streams.values()]
+
     def _count(self, mode: Mode) -> int:
-        return sum(entry.stream.status().mode is mode for entry in self.streams.values())
+        return sum(stream.mode is mode for stream in self._live())

@@ -26,6 +26,7 @@ class Metrics:
         self.viewers = self._gauge("viewers", "Viewers of all streams")
         self.half_open = self._gauge("half_open_sessions", "Sessions yet to connect")
         self.streams_in_mode = self._gauge("streams_in_mode", "Streams by mode", "mode")
+        self.shed = self._gauge("shed_streams", "Streams only forwarded, for lack of CPU")
         self.frames_in = self._counter("frames_in", "Frames decoded from publishers")
         self.frames_out = self._counter("frames_out", "Frames of smoothed video", "method")
         self.unfilled = self._counter("unfilled_slots", "Slots left without a frame", "reason")

@@ -49,7 +49,8 @@ class Crowd(AsyncExitStack):
         video, audio = PacketTrack("video", key_wanted.set), PacketTrack("audio")
         sender = session.add_media(video, _VP8).sender
         hooks.on_key_frame_request(sender, key_wanted.set)
-        session.add_media(audio, _OPUS)
+        hooks.send_from(sender, video.take)
+        hooks.send_from(session.add_media(audio, _OPUS).sender, audio.take)
         await self._connect(session, f"/whip/{name}")
         for work in (self._film(video, key_wanted), _talk(audio)):
             self.callback(asyncio.create_task(work).cancel)

@@ -22,7 +22,7 @@ def talking_head(width: int, height: int) -> list[bytes]:
     for (x, y), (across, down) in (((0.5, 0.38), (0.13, 0.3)), ((0.5, 1.1), (0.33, 0.48))):
         centre, axes = (x * width, y * height), (2 * across * width, 2 * down * height)
         cv2.ellipse(outline, (centre, axes, 0), (255,), cv2.FILLED)
-    encoder, frames = _encoder(width, height), []
+    encoder, frames = _encoder(width, height), list[bytes]()
     for index in range(FPS * _SECONDS):
         phase = 2 * np.pi * index / (FPS * _SECONDS)
         sway = cv2.getRotationMatrix2D((width / 2, height), 5 * np.sin(3 * phase), 1)

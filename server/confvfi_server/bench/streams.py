@@ -1,6 +1,7 @@
 """How many whole live streams this machine holds."""
 
 import asyncio
+import gc
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
@@ -76,6 +77,7 @@ async def _measure(model: str, device: str, footage: Sequence[bytes], plan: Plan
             idle = await server.usage()
             for _ in range(streams):
                 await crowd.add_stream(plan.viewers)
+            gc.collect()  # now, or it might stop every camera while they are measured
             await asyncio.sleep(_SETTLING_SECONDS)
             return await watch(server, crowd, idle, plan.seconds)
 

@@ -109,7 +109,9 @@ class Session:
         return self._peer.localDescription.sdp
 
     def _state_changed(self) -> None:
-        if self._peer.connectionState in ("failed", "closed"):
+        if self.connected:
+            hooks.receive_directly(self._peer)
+        elif self._peer.connectionState in ("failed", "closed"):
             self.close()
 
     async def _live(self) -> None:

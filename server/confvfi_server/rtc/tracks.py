@@ -53,12 +53,16 @@ class PacketTrack(MediaStreamTrack):
             self._needs_key = False
             self._queue.put_nowait(frame)
 
-    async def recv(self) -> "av.Packet[Any]":
+    async def take(self) -> Encoded:
         if not self.connected:
             self.connected = True
             self._ask_for_key()
         frame = await self._queue.get()
         self._last_timestamp = frame.timestamp
+        return frame
+
+    async def recv(self) -> "av.Packet[Any]":
+        frame = await self.take()
         packet = av.Packet(frame.data)
         packet.pts, packet.time_base = frame.timestamp, _TIME_BASES[self.kind]
         return packet

@@ -62,9 +62,11 @@ def feed(stream: Stream, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) ->
 def serve(
     channel: Channel, viewer: Viewer, video: RTCRtpSender, audio: RTCRtpSender | None = None
 ) -> None:
+    hooks.send_from(video, viewer.video.take)
     hooks.on_key_frame_request(video, viewer.request_key_frame)
     requested = channel.metrics.nacks.labels("relay").inc
     hooks.on_reception_report(video, viewer.note_estimate, viewer.note_reception, requested)
     hooks.correct_sender_reports(video, viewer.video.elapsed)
     if audio:
+        hooks.send_from(audio, viewer.audio.take)
         hooks.correct_sender_reports(audio, viewer.audio.elapsed)

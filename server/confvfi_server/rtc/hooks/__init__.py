@@ -1,12 +1,13 @@
 """Every use of aiortc's and aioice's private parts. Each hook has a test, and aiortc is pinned."""
 
-from confvfi_server.rtc.hooks.datagrams import take_socket
+from confvfi_server.rtc.hooks.datagrams import receive_directly, take_socket
 from confvfi_server.rtc.hooks.negotiation import (
     accept_all_h264_profiles,
     accept_full_intra_requests,
     accept_layer_names,
     usable_codecs,
 )
+from confvfi_server.rtc.hooks.packets import send_from
 from confvfi_server.rtc.hooks.receiving import (
     ask_for_key_frame,
     on_sender_report,
@@ -37,6 +38,8 @@ __all__ = [
     "on_key_frame_request",
     "on_reception_report",
     "on_sender_report",
+    "receive_directly",
+    "send_from",
     "signs_of_life",
     "take_socket",
     "tap_audio",

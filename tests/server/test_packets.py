@@ -1,0 +1,65 @@
+"""The short cuts for RTP give what aiortc's own way gives."""
+
+import asyncio
+
+import pytest
+from aiortc import RTCRtpCodecParameters, RTCRtpHeaderExtensionParameters, rtp
+from aiortc.codecs import depayload
+from aiortc.rtcrtpparameters import RTCRtpSendParameters
+
+from confvfi_server.frames import Encoded
+from confvfi_server.rtc import hooks
+from tests.workers.helpers import until
+
+EXTENSIONS = [
+    RTCRtpHeaderExtensionParameters(1, "urn:ietf:params:rtp-hdrext:sdes:mid"),
+    RTCRtpHeaderExtensionParameters(
+        3, "http://www.webrtc.org/experiments/rtp-hdrext/abs-send-time"
+    ),
+]
+
+
+@pytest.mark.parametrize("name", ["VP8", "H264"])
+async def test_frames_become_whole_packets_that_can_be_sent_again(name):
+    codec = RTCRtpCodecParameters(f"video/{name}", 90_000, payloadType=96)
+    repair = RTCRtpCodecParameters("video/rtx", 90_000, payloadType=97, parameters={"apt": 96})
+    parameters = RTCRtpSendParameters([codec, repair], EXTENSIONS, muxId="cam")
+    known, sent, frames = rtp.HeaderExtensionsMap(), [], asyncio.Queue()
+    known.configure(parameters)
+    transport = hooks.PlainTransport(
+        lambda data, rtcp: rtcp or sent.append(rtp.RtpPacket.parse(data, known))
+    )
+    sender, data = transport.sender("video", 7), b"\0\0\0\1\x65" + bytes(range(1, 251)) * 12
+    hooks.send_from(sender, frames.get)
+    await sender.send(parameters)
+    for count, timestamp in enumerate((2**32 - 1000, 2000), start=1):
+        frames.put_nowait(Encoded(data, timestamp))
+        await until(lambda count=count: len(sent) == 3 * count)
+    first = sent[0]
+    assert b"".join(depayload(codec, packet.payload) for packet in sent) == 2 * data
+    assert [(p.marker, p.sequence_number - first.sequence_number) for p in sent] == [
+        (number % 3 == 2, number) for number in range(6)
+    ]
+    assert (sent[3].timestamp - first.timestamp) % 2**32 == 3000
+    assert {(p.ssrc, p.payload_type, p.extensions.mid) for p in sent} == {(7, 96, "cam")}
+    assert sent[3].extensions.abs_send_time != first.extensions.abs_send_time
+
+    await transport.take(bytes(rtp.RtcpRtpfbPacket(1, 9, 7, [sent[1].sequence_number])))
+    assert rtp.unwrap_rtx(sent[6], 96, 7).payload == sent[1].payload
+    [report] = (await sender.getStats()).values()
+    assert report.packetsSent == 7
+    await sender.stop()
+
+
+async def test_rtp_skips_the_queue_and_a_damaged_packet_is_ignored(rig):
+    publisher = await rig.publish()
+    viewer = await rig.watch()
+    await until(lambda: viewer.frames)
+    session = rig.relay.media.sessions.find(*publisher.location.split("/")[2:])
+    connection = session._peer.getTransceivers()[0].receiver.transport.transport._connection
+    queued, pair, seen = [], connection._nominated[1], len(viewer.frames)
+    connection.data_received = lambda data, component: queued.append(data)
+    for junk in (b"\x80", b"\x80\x60" + bytes(40), b"\x80\x60" + bytes(2000)):
+        pair.protocol.datagram_received(junk, pair.remote_addr)
+    await until(lambda: len(viewer.frames) > seen + 3)
+    assert all(map(rtp.is_rtcp, queued))
