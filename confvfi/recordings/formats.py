@@ -16,6 +16,7 @@ class Codec:
     crf: int | None = None  # a default at which the result looks like its source
     max_crf: int = 51
     even_sizes: bool = False  # subsampled chroma needs an even width and height
+    has_aspect: bool = False
 
     @property
     def pixel_formats(self) -> list[av.VideoFormat]:
@@ -24,9 +25,13 @@ class Codec:
 
 _VPX = {"deadline": "realtime", "cpu-used": "6"}
 CODECS = {
-    "h264": Codec("libx264", {"preset": "veryfast"}, crf=17, even_sizes=True),
+    "h264": Codec("libx264", {"preset": "veryfast"}, crf=17, even_sizes=True, has_aspect=True),
     "hevc": Codec(
-        "libx265", {"preset": "superfast", "x265-params": "log-level=none"}, 18, even_sizes=True
+        "libx265",
+        {"preset": "superfast", "x265-params": "log-level=none"},
+        18,
+        even_sizes=True,
+        has_aspect=True,
     ),
     "vp8": Codec("libvpx", {**_VPX, "b": "100M"}, crf=8, max_crf=63),
     "vp9": Codec("libvpx-vp9", {**_VPX, "row-mt": "1"}, crf=16, max_crf=63),
@@ -119,6 +124,11 @@ def choose_codec(container: Container, source: av.VideoStream, wanted: str | Non
         if max(map(_bits, codec.pixel_formats), default=bits) >= min(bits, 10)
     )
     return next(deep_enough, codecs[0])
+
+
+def holds_pixel_aspect(container: Container, codec: Codec) -> bool:
+    """PyAV cannot write it into these containers, so it must be in the codec's own headers."""
+    return container.muxer not in ("matroska", "webm", "avi") or codec.has_aspect
 
 
 def choose_pixels(codec: Codec, source: av.VideoFormat, size: tuple[int, int]) -> str:

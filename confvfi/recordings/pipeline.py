@@ -86,10 +86,14 @@ def _choose_encoding(
     settings = formats.encoder_options(codec, options.crf)
     size = source.largest_size()
     turns = [] if container.has_rotation else turning_filters(display_matrix(source.first))
-    conform = Conformer(size, formats.choose_pixels(codec, source.first.format, size), turns)
     aspect = source.stream.sample_aspect_ratio
+    if aspect and aspect != 1 and not formats.holds_pixel_aspect(container, codec):
+        if codec.crf is not None:  # whoever chose a lossless codec wants the samples kept
+            turns.insert(0, ("scale", f"{2 * max(1, round(size[0] * aspect / 2))}:{size[1]}"))
+        aspect = None
     if aspect and "transpose" in dict(turns):
         aspect = 1 / aspect
+    conform = Conformer(size, formats.choose_pixels(codec, source.first.format, size), turns)
     fps = options.fps or _default_fps(source.stream)
     return Encoding(container, codec.encoder, settings, fps, conform(source.first), aspect), conform
 
@@ -137,6 +141,9 @@ def _notes(source: Source, encoding: Encoding, left_out: list[str], summary: Sum
         notes.append(f"left out, as the output has no place for them: {', '.join(left_out)}")
     if surplus := summary.input_frames - summary.repeats_replaced - summary.real:
         notes.append(f"{surplus} frames came faster than {summary.fps:.5g} fps and were left out")
+    if (source.stream.sample_aspect_ratio or 1) != 1 and not encoding.pixel_aspect:
+        result = "the pictures were stretched" if "crf" in encoding.options else "it was lost"
+        notes.append(f"the output has no place for a pixel aspect, so {result}")
     before, after = source.first.format.name, encoding.like.format.name
     if before.replace("yuvj", "yuv") != after.replace("yuvj", "yuv"):
         notes.append(f"pixels were converted from {before} to {after} to suit the codec")

@@ -42,7 +42,7 @@ def spread_ties(shots: Iterable[Shot], interval: int) -> Iterator[Shot]:
     stamped = placed = -_MOST_LAG
     for shot in shots:
         tied = 0 <= shot.time - stamped <= TICKS_PER_MS
-        behind = placed > stamped and placed >= shot.time
+        behind = placed > stamped
         stamped = shot.time
         if (tied or behind) and 0 < placed + interval - shot.time <= _MOST_LAG:
             shot.time = placed + interval

@@ -84,7 +84,10 @@ def open_sink(path: Path, source: Source, encoding: Encoding) -> Iterator[Sink]:
         companions = Companions(again, source.stream.index, output, container, origin)
         output.start_encoding()
         if raw:
-            with open_y4m(path, header.getvalue(), to_picture(encoding.like)) as y4m:
+            aspect = encoding.pixel_aspect  # PyAV has no way to give it to this muxer
+            tag = b" A%d:%d" % (aspect.as_integer_ratio() if aspect else (0, 0))
+            text = header.getvalue().replace(b" A0:0", tag)
+            with open_y4m(path, text, to_picture(encoding.like)) as y4m:
                 yield Sink(lambda shown: y4m.write(_picture(shown)), companions.left_out)
             return
         skipped = lead if container.has_timestamps else 0

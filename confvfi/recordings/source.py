@@ -30,7 +30,17 @@ def open_input(path: Path) -> InputContainer:
         # An absolute path, so that "call 10:30.mp4" is not taken for a URL.
         return av.open(str(path.absolute()), "r", metadata_errors="replace")
     except av.FFmpegError as error:
-        raise ConfvfiError(f"cannot read {path}: {error.strerror}") from error
+        raise ConfvfiError(f"cannot read {path}: {_why_unreadable(path, error)}") from error
+
+
+def _why_unreadable(path: Path, error: av.FFmpegError) -> str:
+    if isinstance(error, OSError):
+        return str(error.strerror)
+    with path.open("rb") as file:
+        start = file.read(8)
+    if start.endswith(b"ftyp"):
+        return "its index is missing or damaged, as when a recording is cut off"
+    return "it is damaged, or not a video" if start else "it is empty"
 
 
 class Source:
@@ -69,7 +79,10 @@ class Source:
         yield self.first, Fraction(0)
         last, step = Fraction(0), 1 / (self.stream.guessed_rate or Fraction(30))
         for frame in self._frames:
-            time = last + step if frame.pts is None else frame.pts * self._time_base - self.start
+            if frame.pts is None:
+                time = last + (frame.duration * self._time_base or step)
+            else:
+                time = frame.pts * self._time_base - self.start
             if time - last > _MAX_HOLE_SECONDS:
                 raise ConfvfiError(
                     f"{self.path} jumps by more than an hour at {float(last):.1f} s; "
@@ -92,7 +105,8 @@ class Source:
     @property
     def damage(self) -> str | None:
         if self._ends_early():
-            return f"the input is truncated; it was read up to {self._read_seconds:.1f} s"
+            seconds = self._read_seconds - self.start
+            return f"the input is truncated; it was read up to {seconds:.1f} s"
         if self._errors:
             return f"the input is damaged; {self._errors} of its packets could not be read"
         return None

@@ -95,3 +95,8 @@ def test_a_freeze_is_filled_after_a_lossy_encoder(fill, tmp_path):
     assert (summary.freezes, summary.repeats_replaced) == (1, 3)
     assert beats_a_cross_fade(read_video(out)[7], scene(7), scene(5), scene(9), 0.5)
     assert fill(source, "kept.y4m", keep_repeats=True)[1].interpolated == 0
+
+
+def test_ties_that_run_a_little_faster_than_the_output_lose_no_frame():
+    shots = [Shot(None, 90 * 60 * (n // 2)) for n in range(20)]
+    assert [shot.time for shot in spread_ties(shots, 3000)] == [3000 * n for n in range(20)]

@@ -128,3 +128,16 @@ class TestFilesOfOtherTools:
         out, _ = fill(ffmpeg("-i choppy.mkv -vf setsar=4/3 a.mp4"), "out.mkv")
         with av.open(str(out)) as container:
             assert container.streams.video[0].sample_aspect_ratio * 3 == 4
+
+
+@pytest.mark.needs("ffmpeg")
+@pytest.mark.parametrize("name", ["out.y4m", "out.webm", "out.mkv"])
+def test_wide_pixels_keep_the_shape_of_the_picture(fill, choppy, ffmpeg, name):
+    with av.open(str(fill(ffmpeg("-i choppy.mkv -vf setsar=3/2 a.mp4"), name)[0])) as container:
+        video = container.streams.video[0]
+        assert video.width * (video.sample_aspect_ratio or 1) == 240
+
+
+@pytest.mark.needs("ffmpeg")
+def test_a_bare_stream_keeps_its_rate(fill, choppy, ffmpeg):
+    assert fill(ffmpeg("-i choppy.mkv a.h264"))[1].output_frames == 30

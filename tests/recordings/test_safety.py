@@ -11,10 +11,18 @@ def names(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
-@pytest.mark.parametrize("content", [b"", b"not a video" * 100])
-def test_an_unreadable_file_leaves_nothing(fill, tmp_path, content):
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"not a video" * 100, "not a video"),
+        (b"\0\0\0\x10ftypisom\0\0\0\0", "index"),
+    ],
+    ids=["empty", "text", "cut off"],
+)
+def test_an_unreadable_file_leaves_nothing(fill, tmp_path, content, cause):
     (tmp_path / "a.mp4").write_bytes(content)
-    with pytest.raises(ConfvfiError, match=r"a\.mp4"):
+    with pytest.raises(ConfvfiError, match=rf"a\.mp4: .*{cause}"):
         fill(tmp_path / "a.mp4")
     assert names(tmp_path) == ["a.mp4"]
 
