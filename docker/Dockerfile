@@ -20,9 +20,13 @@ CMD ["serve"]
 
 # torch's CUDA wheels carry their own libraries; the driver comes from the host.
 FROM base AS cuda
+# Triton compiles its launchers at run time. Python's own headers come with the base image.
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev \
+    && rm -rf /var/lib/apt/lists/*
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cu130
 RUN --mount=type=bind,target=/source sh /source/docker/install.sh /source /opt/confvfi "$TORCH_INDEX"
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    TRITON_CACHE_DIR=/var/cache/confvfi/triton
 USER 10001
 RUN python /usr/local/lib/confvfi/warm_up.py
 

@@ -21,6 +21,19 @@ groups:
         annotations:
           summary: Workers keep dying. The log says why.
 
+      - alert: ConfvfiMediaRestarting
+        expr: increase(confvfi_media_restarts_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A media process died or hung, and its calls ended. The log says why.
+
+      - alert: ConfvfiShedding
+        expr: confvfi_shed_streams > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The CPU is short, so some calls are relayed unfilled. Add cores or replicas.
+
       - alert: ConfvfiOverloaded
         expr: avg by (instance) (confvfi_worker_load_ratio) > 0.8
         for: 10m

@@ -42,6 +42,30 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'confvfi_media_restarts_total{instance="bad"}', values: 0x10 1x19}
+      - {series: 'confvfi_media_restarts_total{instance="good"}', values: 0 1x29}
+    alert_rule_test:
+      - alertname: ConfvfiMediaRestarting
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: A media process died or hung, and its calls ended. The log says why.
+
+  - interval: 1m
+    input_series:
+      - {series: 'confvfi_shed_streams{instance="bad"}', values: 2x30}
+      - {series: 'confvfi_shed_streams{instance="good"}', values: 0x15 2x15}
+    alert_rule_test:
+      - alertname: ConfvfiShedding
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: The CPU is short, so some calls are relayed unfilled. Add cores or replicas.
+
+  - interval: 1m
+    input_series:
       - {series: 'confvfi_worker_load_ratio{instance="bad"}', values: 0.88x30}
       - {series: 'confvfi_worker_load_ratio{instance="good"}', values: 0.5x15 0.88x15}
     alert_rule_test:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from prometheus_client import Histogram
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -11,6 +12,7 @@ from confvfi_server.processes.sums import add_up
 from confvfi_server.relay import Relay
 
 _WORKER = ["worker", "device"]
+_BATCHES = (1, 2, 3, 4, 6, 8, 12, 16)
 
 
 class Telemetry(Collector):
@@ -18,6 +20,8 @@ class Telemetry(Collector):
         self._relay = relay
         registry = relay.metrics.registry
         self._queue = seconds_histogram(registry, "queue", "A frame's wait for its worker")
+        text = "Frames made in the same trip as each new frame, itself included"
+        self._batch = Histogram("confvfi_batch_size", text, buckets=_BATCHES, registry=registry)
         relay.pool.on_timing = self._note
         registry.register(self)
 
@@ -54,6 +58,7 @@ class Telemetry(Collector):
 
     def _note(self, timing: Timing) -> None:
         self._queue.observe(timing.queue_seconds)
+        self._batch.observe(timing.batch)
         self._relay.metrics.inference.observe(timing.compute_seconds)
 
 

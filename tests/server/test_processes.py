@@ -114,8 +114,8 @@ def test_nothing_outlives_a_server_that_is_killed():
 @pytest.fixture
 async def borrower(monkeypatch):
     """Both ends in this process, with a shelf for ten small pictures."""
-    monkeypatch.setattr(shelf, "CAPACITY", 10 * os.sysconf("SC_PAGESIZE"))
-    memory, front, back = Shelf.create(), Link(), Link()
+    monkeypatch.setattr(shelf, "CAPACITY", 10 * Layout.of(flat(0)).room)
+    memory, front, back = shelf.shared_memory(), Link(), Link()
     async with fake_pool() as pool:
         front.servant = Lender(front, Shelf(memory), LocalDesk(Directory(pool, Events(), 1), None))
         back.servant = Borrower(back, Shelf(memory))

@@ -32,6 +32,7 @@ spec:
             - {name: CONFVFI_MEDIA_ADDRESSES, value: '["$(NODE_IP)", "127.0.0.1"]'}
             - {name: CONFVFI_MEDIA_PORTS, value: "[40000, 41999]"}
             - {name: CONFVFI_WORKERS, value: "2"}
+            - {name: CONFVFI_MEDIA_PROCESSES, value: "2"}
             - {name: CONFVFI_DRAIN_S, value: "600"}
             - {name: CONFVFI_LOG_FORMAT, value: json}
             - {name: CONFVFI_LOG_LEVEL, value: info}

@@ -128,7 +128,7 @@ class RemoteStream:
     def _shelve(self, picture: Picture) -> Place:
         if (place := self._shelved.pop(picture, None)) is None:
             place = self._shelf.reserve(Layout.of(picture))
-            self._shelf.put(place, picture)
+            self._shelf.put(picture, place.offset)
         self._shelved[picture] = place
         return place
 
@@ -140,7 +140,7 @@ class RemoteStream:
         miss: Miss | None,
     ) -> None:
         if not answer.done():
-            answer.set_result(miss or self._shelf.copy(request.result))
+            answer.set_result(miss or self._shelf.take(*request.result))
         self._shelf.free(request.result)
         self._in_use -= needed
         self._tidy()

@@ -19,7 +19,7 @@ from confvfi_server.media import Media
 from confvfi_server.metrics import Metrics
 from confvfi_server.processes.lender import Lender
 from confvfi_server.processes.link import Link, Proxy
-from confvfi_server.processes.shelf import Shelf
+from confvfi_server.processes.shelf import Shelf, shared_memory
 from confvfi_server.processes.sums import add_up, lasting
 from confvfi_server.refusal import Refusal
 from confvfi_server.settings import Settings
@@ -120,7 +120,7 @@ class ProcessHost(Host):
             self.restarts += 1
 
     async def _run_process(self, started: asyncio.Future[None]) -> None:
-        link, (ours, theirs), memory = Link(), socket.socketpair(), Shelf.create()
+        link, (ours, theirs), memory = Link(), socket.socketpair(), shared_memory()
         try:
             link.servant = lender = Lender(link, Shelf(memory), self._desk)
             process = spawn("confvfi_server.processes.child", [], [theirs.fileno(), memory])

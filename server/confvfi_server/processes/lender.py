@@ -85,5 +85,5 @@ class Lender:
     def _rendered(self, place: Place, answer: asyncio.Future[Picture | Miss]) -> None:
         result = answer.result()
         if isinstance(result, Picture):
-            self._shelf.put(place, result)
+            self._shelf.put(result, place.offset)
         self._link.tell("rendered", place, result if isinstance(result, Miss) else None)
