@@ -1,8 +1,8 @@
 """The Python API: a model that interpolates NumPy, torch or PyAV frames."""
 
 import sys
+from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import Any, TypeVar, cast, overload
 
@@ -10,19 +10,20 @@ import av
 import numpy as np
 
 from confvfi.errors import ConfvfiError
-from confvfi.inference.interpolator import Interpolator, load_interpolator
+from confvfi.inference.interpolator import Anchor, Interpolator, load_interpolator
 from confvfi.media.colour import from_rgb, to_rgb
-from confvfi.media.frames import to_frame, to_picture
+from confvfi.media.frames import COLOUR_TAGS, to_frame, to_picture
 from confvfi.media.picture import Picture
 
 Frame = TypeVar("Frame")
 
 
-@dataclass(frozen=True)
 class Model:
     """Made by `load_model`. Use one from one thread at a time."""
 
-    _interpolator: Interpolator
+    def __init__(self, interpolator: Interpolator) -> None:
+        self._interpolator = interpolator
+        self._recent: deque[Anchor] = deque(maxlen=3)
 
     @property
     def name(self) -> str:
@@ -61,17 +62,28 @@ class Model:
         Times from 1 to 3 are predicted. `earlier` is the frame before `before` with its negative
         time; it shows acceleration, and makes the result more exact.
         """
-        model = self._interpolator
-        first, second = model.prepare(_read(before)), model.prepare(_read(after))
-        past = (model.prepare(_read(earlier[0])), earlier[1]) if earlier else None
+        past = (self._prepare(earlier[0]), earlier[1]) if earlier else None
+        first, second = self._prepare(before), self._prepare(after)
 
         def make(time: float) -> Frame:
-            made = _write(model.render(first, second, float(time), past), before)
+            made = _write(self._interpolator.render(first, second, float(time), past), before)
             if isinstance(made, av.VideoFrame):
                 _stamp(made, cast(av.VideoFrame, before), cast(av.VideoFrame, after), time)
             return cast(Frame, made)
 
-        return [make(time) for time in t] if isinstance(t, Iterable) else make(t)
+        times: Any = t.tolist() if hasattr(t, "tolist") else t  # an array of no axes is one time
+        return [make(time) for time in times] if isinstance(times, Iterable) else make(times)
+
+    def _prepare(self, frame: object) -> Anchor:
+        """A loop over a video gives each frame again, maybe in a buffer that it reuses."""
+        picture = _read(frame)
+        for anchor in self._recent:
+            if anchor.picture.same_samples(picture):
+                return anchor
+        if isinstance(frame, av.VideoFrame):
+            picture = Picture(picture.y.copy(), picture.u.copy(), picture.v.copy(), picture.depth)
+        self._recent.append(self._interpolator.prepare(picture))
+        return self._recent[-1]
 
 
 def load_model(name: str | PathLike[str] = "auto", device: str = "auto") -> Model:
@@ -84,9 +96,15 @@ def _is_tensor(frame: object) -> bool:
     return torch is not None and isinstance(frame, torch.Tensor)
 
 
+def _packed_rgb(frame: av.VideoFrame) -> str:
+    return "rgb24" if frame.format.components[0].bits <= 8 else "rgb48le"
+
+
 def _read(frame: Any) -> Picture:
     if isinstance(frame, av.VideoFrame):
-        return to_picture(frame)
+        if not frame.format.is_rgb:
+            return to_picture(frame)
+        frame = frame.to_ndarray(format=_packed_rgb(frame))
     if _is_tensor(frame):
         if frame.ndim != 3 or len(frame) != 3:
             raise ConfvfiError(f"a tensor must be 3 x height x width, not {tuple(frame.shape)}")
@@ -105,7 +123,14 @@ def _read(frame: Any) -> Picture:
 
 def _write(picture: Picture, like: Any) -> Any:
     if isinstance(like, av.VideoFrame):
-        return to_frame(picture, like).reformat(format=like.format.name)
+        if not like.format.is_rgb:
+            return to_frame(picture, like).reformat(format=like.format.name)
+        packed = _packed_rgb(like)
+        image = to_rgb(picture, np.uint8 if packed == "rgb24" else np.uint16)
+        made = av.VideoFrame.from_ndarray(image, packed).reformat(format=like.format.name)
+        for tag in COLOUR_TAGS:
+            setattr(made, tag, getattr(like, tag))
+        return made
     if _is_tensor(like):
         dtype = np.float32 if like.is_floating_point() else like[:0].numpy(force=True).dtype
         return sys.modules["torch"].from_numpy(to_rgb(picture, dtype)).permute(2, 0, 1).to(like)

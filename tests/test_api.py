@@ -4,12 +4,14 @@ import sys
 from fractions import Fraction
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import pytest
 import torch
 
 import confvfi
+from confvfi.media.frames import to_picture
 from tests.footage import scene, video_frame
 
 EXAMPLES = re.findall(
@@ -62,6 +64,29 @@ def test_video_frames_keep_their_format_and_get_a_time(model, pixels):
     made = model.interpolate(before, after, 0.25, earlier=(earlier, -1))
     assert (made.format.name, made.pts, made.time_base) == (pixels, 200, Fraction(1, 1000))
     assert close_to(made.to_ndarray(format="rgb24"), 1)
+
+
+@pytest.mark.parametrize("pixels", ["rgb24", "bgra", "gbrp", "rgb48le"])
+def test_still_rgb_video_frames_lose_nothing(model, pixels):
+    noise = np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)
+    frame = av.VideoFrame.from_ndarray(noise).reformat(format=pixels)
+    made = model.interpolate(frame, frame)
+    assert made.format.name == pixels
+    assert cv2.norm(made.to_ndarray(), frame.to_ndarray(), cv2.NORM_INF) <= (pixels == "rgb48le")
+
+
+def test_buffers_may_be_reused_between_calls(model):
+    before, after = video_frame(scene(0)), video_frame(scene(2))
+    model.interpolate(before, after)
+    for plane, new in zip(to_picture(before).planes, scene(4).planes, strict=True):
+        plane[:] = new
+    assert close_to(model.interpolate(after, before).to_ndarray(format="rgb24"), 3)
+
+
+def test_views_and_array_times_are_taken_as_they_are(model):
+    before, after = (rgb(time)[..., ::-1].copy()[..., ::-1] for time in (0, 4))
+    assert close_to(model.interpolate(before, after, torch.tensor(0.25)), 1)
+    assert close_to(model.interpolate(before, after, np.linspace(0, 1, 5))[3], 3)
 
 
 def test_equal_rgb_frames_come_back_exactly(model):

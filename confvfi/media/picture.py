@@ -43,3 +43,11 @@ class Picture:
             other.u.shape,
             other.depth,
         )
+
+    def same_samples(self, other: "Picture") -> bool:
+        # A few rows settle nearly every case.
+        return self.same_format(other) and all(
+            np.array_equal(own[::step], theirs[::step])
+            for step in (32, 1)
+            for own, theirs in zip(self.planes, other.planes, strict=True)
+        )
