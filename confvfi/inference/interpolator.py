@@ -16,8 +16,8 @@ from confvfi.media.picture import Picture
 from confvfi.models.checkpoint import read_info
 from confvfi.models.config import Config, PMCRNetConfig
 from confvfi.models.registry import resolve
+from confvfi.timeline.scene import FURTHEST_PREDICTION
 
-FURTHEST_PREDICTION = 3.0
 # Models are trained with an earlier frame between these many gaps away.
 _NEAREST_EARLIER, _FURTHEST_EARLIER = -1 / 8, -4.0
 

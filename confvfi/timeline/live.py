@@ -7,7 +7,6 @@ from confvfi.timeline.guesses import Guesses
 from confvfi.timeline.health import STALL, Health
 from confvfi.timeline.paced import PacedPlanner
 from confvfi.timeline.planner import PREDICT_MS, break_in_time, equal_parts
-from confvfi.timeline.recent import Recent
 from confvfi.timeline.scene import Anchor, Recipe
 from confvfi.timeline.slots import Fill, H, Real, Reason, Slot
 from confvfi.timeline.spacing import steps_in_gap
@@ -25,7 +24,6 @@ class Timeline(PacedPlanner[H]):
         self.gap: tuple[Gap, int] | None = None  # before the newest frame, and its ticks
         self._as_it_arrives, self._after_delay = Health(), Health()
         self._arrived = 0
-        self._lags = Recent(0.5)
         self._passed = False  # predictions went further than the newest real frame
         self._guesses: Guesses[H] = Guesses()
         self._expected = 0  # the place of the frame that should follow the last real one shown
@@ -53,8 +51,8 @@ class Timeline(PacedPlanner[H]):
         return self._clock.peek(timestamp, now) + self._delay.shift if self._scene else now
 
     def timestamp_shown(self, now: int) -> int | None:
-        """The sender's timestamp of the picture that is due now. A brief lag does not count."""
-        return self._clock.timestamp_at(now - self._delay.shift - self._lags.quantile(0, now, 0))
+        """The sender's timestamp of the picture that is due now."""
+        return self._clock.timestamp_at(now - self._delay.shift)
 
     def note_cost(self, ticks: int, now: int, *, first: bool = True) -> None:
         """How long a new picture took, and whether it was its gap's first."""
@@ -92,7 +90,6 @@ class Timeline(PacedPlanner[H]):
             self._guesses.end(after.time - self._step // 2)
             slots.append(self._real_slot(after, guess if eases else None, now))
         self._scene.add(after, apart=broken is not None)
-        self._lags.add(self._lag, now)
         self._as_it_arrives.note_frame(missing, now - after.time - self._delay.fastest, now)
         self._after_delay.note_frame(missing, now - after.time - self._delay.shift, now)
         return slots

@@ -26,6 +26,8 @@ class SourceClock:
             self.time += step
         elif step:
             self._take(step)
+            # Frames that come short and long by turns are no low rate.
+            self.cadence = min(self.cadence, sum(self._steps) // len(self._steps))
         return jumped
 
     def peek(self, timestamp: int, now: int) -> int:

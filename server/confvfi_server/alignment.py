@@ -45,10 +45,10 @@ class Alignment:
             return None
         return report[0] + time - self._offset - round(report[1] * CLOCK_RATE)
 
-    def sound_with(self, picture: int | None) -> int | None:
+    def sound_with(self, picture: int) -> int | None:
         """The timestamp of the sound that was recorded with a picture."""
         video, audio = (track.report for track in self._tracks.values())
-        if picture is None or self._offset is None or not (video and audio):
+        if self._offset is None or not (video and audio):
             return None
         seconds = video[1] + rtp_step(video[0], picture) / CLOCK_RATE - audio[1]
         return audio[0] + round(seconds * OPUS_CLOCK_RATE)

@@ -1,9 +1,11 @@
 """One version of a stream, fanned out to its viewers with one encoder per codec and bit rate."""
 
 from collections.abc import Callable
+from enum import StrEnum
 from functools import partial
 
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
+from confvfi.timeline.recent import Recent
 from confvfi_server.frames import Clocks, Codec, Encoded, Image
 from confvfi_server.metrics import Metrics
 from confvfi_server.rtc.encoder import Encoder
@@ -11,6 +13,12 @@ from confvfi_server.timers import now
 from confvfi_server.viewer import Feed, Viewer
 
 _KEY_PATIENCE = 700 * TICKS_PER_MS  # some publishers send key frames only when it suits them
+_RATE_SECONDS = 2
+
+
+class Variant(StrEnum):
+    SMOOTH = "smooth"
+    ORIGINAL = "original"
 
 
 class Channel:
@@ -40,6 +48,7 @@ class Channel:
         self._direct = True
         self._encoders: dict[Feed, Encoder] = {}
         self._asked_at = 0
+        self._sizes = Recent(_RATE_SECONDS)  # of the publisher's frames
 
     @property
     def encodes(self) -> bool:
@@ -64,6 +73,7 @@ class Channel:
             self._route()
 
     def forward(self, frame: Encoded) -> None:
+        self._sizes.add(len(frame.data), now())
         if self._direct:
             self._send(self._publisher, frame)
 
@@ -71,6 +81,7 @@ class Channel:
         self._route()
         if not image.stale:
             for encoder in self._encoders.values():
+                encoder.source_rate = 8 * sum(self._sizes.values(now())) // _RATE_SECONDS
                 encoder.add(image, timestamp)
 
     def play(self, packet: Encoded) -> None:

@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable
 
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
+from confvfi.timeline.recent import Recent
+from confvfi.timeline.ticks import rtp_step
 from confvfi_server.frames import OPUS_CLOCK_RATE, Encoded
 from confvfi_server.timers import Alarm, now
 
@@ -40,16 +42,21 @@ class SoundLine(DelayLine):
     the sound behind the picture. So a rise in delay is written into the timestamps.
     """
 
-    _declared = 0  # the delay that the receiver has been told of
-    _skipped = 0
+    def __init__(self, deliver: Callable[[Encoded], None]) -> None:
+        super().__init__(deliver)
+        self._declared = 0  # the delay that the receiver has been told of
+        self.skipped = 0  # added to each timestamp
+        self._position = 0  # the newest timestamp, unwrapped
+        self._transits = Recent(4)
 
     def add(self, packet: Encoded, delay: int) -> None:
+        """As with pictures, a packet that comes late has used up that much of its `delay`."""
+        self._position += rtp_step(self._position, packet.timestamp)
+        transit = now() - self._position * CLOCK_RATE // OPUS_CLOCK_RATE
+        self._transits.add(transit, now())
+        wait = delay and delay - (transit - min(self._transits.values(now())))
         if delay - self._declared >= _UNNOTICED_RISE:
-            self._skipped += (delay - self._declared) * OPUS_CLOCK_RATE // CLOCK_RATE
+            self.skipped += (delay - self._declared) * OPUS_CLOCK_RATE // CLOCK_RATE
             self._declared = delay
         self._declared = min(self._declared, delay)
-        super().add(Encoded(packet.data, (packet.timestamp + self._skipped) % 2**32), delay)
-
-    def restamp(self, timestamp: int | None) -> int | None:
-        """What a timestamp of the source's would become now."""
-        return None if timestamp is None else timestamp + self._skipped
+        super().add(Encoded(packet.data, (packet.timestamp + self.skipped) % 2**32), wait)

@@ -10,6 +10,7 @@ from typing import Any
 from prometheus_client import Metric
 
 from confvfi.workers.stream import PoolStream
+from confvfi_server.channel import Variant
 from confvfi_server.directory import Desk
 from confvfi_server.frames import Codec
 from confvfi_server.listing import StreamChange, StreamInfo
@@ -21,7 +22,7 @@ from confvfi_server.sessions import Sessions
 from confvfi_server.settings import Settings
 from confvfi_server.shedding import Shedder
 from confvfi_server.status import History, Mode
-from confvfi_server.stream import Stream, Variant
+from confvfi_server.stream import Stream
 
 
 @dataclass(frozen=True)

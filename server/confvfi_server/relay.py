@@ -5,6 +5,7 @@ from http import HTTPStatus
 
 from confvfi.errors import ConfvfiError
 from confvfi.workers.pool import WorkerPool
+from confvfi_server.channel import Variant
 from confvfi_server.directory import Directory
 from confvfi_server.events import Event, Events
 from confvfi_server.listing import StreamChange, StreamInfo
@@ -15,7 +16,6 @@ from confvfi_server.processes.hosts import Host
 from confvfi_server.refusal import Refusal, not_live, too_many
 from confvfi_server.sessions import no_such_session
 from confvfi_server.settings import Settings
-from confvfi_server.stream import Variant
 from confvfi_server.tokens import Tokens
 
 

@@ -2,32 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from enum import StrEnum
 from functools import partial
 
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS, Reason, Timeline
 from confvfi.workers.stream import PoolStream
 from confvfi_server.alignment import Alignment
-from confvfi_server.channel import Channel
+from confvfi_server.channel import Channel, Variant
 from confvfi_server.controls import Controls, Screen
-from confvfi_server.delay_line import DelayLine, SoundLine
-from confvfi_server.frames import KEY_FRAME_INTERVAL, Clocks, Codec, Encoded, Image
+from confvfi_server.delay_line import DelayLine
+from confvfi_server.frames import KEY_FRAME_INTERVAL, Codec, Encoded, Image
 from confvfi_server.inspector import Inspector
 from confvfi_server.ledger import Ledger
 from confvfi_server.metrics import Metrics
 from confvfi_server.rtc.decoder import Decoder
 from confvfi_server.settings import Settings
 from confvfi_server.smoother import Smoother
+from confvfi_server.soundtrack import Soundtrack
 from confvfi_server.status import History, Mode, Status
 from confvfi_server.timers import Throttle, now
 
 _MODEL_SHARE = 0.6  # of an output interval
 _BARRED_MODES = {Reason.OFF: Mode.OFF, Reason.SCREEN: Mode.SCREEN}
-
-
-class Variant(StrEnum):
-    SMOOTH = "smooth"
-    ORIGINAL = "original"
 
 
 class Stream:
@@ -56,22 +51,19 @@ class Stream:
         self._key_requests = Throttle(self._ask_publisher, KEY_FRAME_INTERVAL)
         ask = self._key_requests.call
         self._alignment = Alignment()
+        self._timeline: Timeline[Image] = Timeline(settings.fps, settings.budget_ms)
+        self._sound = Soundtrack(self._alignment, self._timeline, self._play)
         channel = partial(Channel, codec, metrics, ask, disconnect)
-        # The timeline's timestamps are on the relay's own clock.
-        self._smooth = channel(Clocks(int, self._smooth_sound_at), adaptive=True)
-        clocks = Clocks(self._alignment.picture_at, self._original_sound_at)
-        self._original = channel(clocks, adaptive=False)
+        self._smooth = channel(self._sound.smooth_clocks, adaptive=True)
+        self._original = channel(self._sound.original_clocks, adaptive=False)
         self.channels = {Variant.SMOOTH: self._smooth, Variant.ORIGINAL: self._original}
         self._ledger = Ledger(metrics)
-        self._timeline: Timeline[Image] = Timeline(settings.fps, settings.budget_ms)
         self._inspector: Inspector | None = None
         self._smoother = Smoother(
             self._timeline, worker, self._ledger, self._smooth.show, self._follow_timeline
         )
         self._video = DelayLine(self._take_video)
         self._forwarded = DelayLine(self._smooth.forward)
-        self._sound = SoundLine(self._smooth.play)
-        self._original_sound = SoundLine(self._original.play)
         self._decoder = Decoder(codec, metrics, self._decoded, ask, disconnect)
         self.configure(self.controls)
 
@@ -130,9 +122,7 @@ class Stream:
 
     def add_audio(self, packet: Encoded) -> None:
         if not self._closed:
-            wait = self._alignment.wait("audio", packet.timestamp, now())
-            self._original_sound.add(packet, wait)
-            self._sound.add(packet, wait + self._timeline.delay)
+            self._sound.add(packet)
 
     def note_sender_report(self, kind: str, timestamp: int, ntp_seconds: float) -> None:
         self._alignment.note_report(kind, timestamp, ntp_seconds, now())
@@ -141,18 +131,15 @@ class Stream:
         self._closed = True
         self._decoder.close()
         self._smoother.close()
-        for line in (self._video, self._forwarded, self._sound, self._original_sound):
-            line.close()
+        self._video.close()
+        self._forwarded.close()
+        self._sound.close()
         self._smooth.close()
         self._original.close()
         self._key_requests.close()
 
-    def _smooth_sound_at(self, time: int) -> int | None:
-        return self._sound.restamp(self._alignment.sound_with(self._timeline.timestamp_shown(time)))
-
-    def _original_sound_at(self, time: int) -> int | None:
-        picture = self._alignment.picture_at(time)
-        return self._original_sound.restamp(self._alignment.sound_with(picture))
+    def _play(self, variant: Variant, packet: Encoded) -> None:
+        self.channels[variant].play(packet)
 
     def _ask_publisher(self) -> None:
         self.metrics.key_frame_requests.labels("publisher").inc()

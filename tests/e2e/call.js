@@ -14,37 +14,53 @@ async function connect(peer, url) {
   await peer.setRemoteDescription({ type: "answer", sdp: (await window.reroute?.(url, sdp)) ?? sdp });
 }
 
-async function call({ draw, fps, codec = "VP8", sound, variant = "smooth", scale = 1, layers }) {
+function camera({ draw, fps, scale = 1 }) {
   const size = { width: scale * WIDTH, height: scale * HEIGHT };
   const canvas = Object.assign(document.createElement("canvas"), size);
   const [track] = canvas.captureStream().getVideoTracks();
   track.contentHint = "detail"; // keeps the size on a busy machine
   let index = 0;
   const timer = setInterval(() => draw(canvas.getContext("2d"), index++), 1000 / fps);
+  return { canvas, track, stop: () => clearInterval(timer) };
+}
 
+// `route` is the relay's variant, "direct" for no server, or another server's { whip, whep }.
+async function send(sources, { route = "smooth", codec = "VP8", layers }) {
   const [publisher, viewer] = [0, 1].map(() => new RTCPeerConnection({ bundlePolicy: "max-bundle" }));
   const name = crypto.randomUUID(), wanted = [`video/${codec}`, "video/rtx"];
   const codecs = RTCRtpReceiver.getCapabilities("video").codecs;
+  const sending = { direction: "sendonly", streams: [new MediaStream(sources)] };
   publisher
-    .addTransceiver(track, { direction: "sendonly", sendEncodings: layers })
+    .addTransceiver(sources[0], { ...sending, sendEncodings: layers })
     .setCodecPreferences(codecs.filter(({ mimeType }) => wanted.includes(mimeType)));
-  if (sound) publisher.addTransceiver(sound, { direction: "sendonly" });
-  await connect(publisher, `/whip/${name}`);
+  if (sources[1]) publisher.addTransceiver(sources[1], sending);
 
-  const tracks = (sound ? ["video", "audio"] : ["video"]).map(
-    (kind) => viewer.addTransceiver(kind, { direction: "recvonly" }).receiver.track,
-  );
-  await connect(viewer, `/whep/${name}?variant=${variant}`);
+  if (route === "direct") {
+    await publisher.setLocalDescription();
+    await viewer.setRemoteDescription(publisher.localDescription);
+    await viewer.setLocalDescription();
+    while (viewer.iceGatheringState !== "complete") await pause(20);
+    await publisher.setRemoteDescription(viewer.localDescription);
+  } else {
+    await connect(publisher, route.whip ?? `/whip/${name}`);
+    for (const { kind } of sources) viewer.addTransceiver(kind, { direction: "recvonly" });
+    await connect(viewer, route.whep ?? `/whep/${name}?variant=${route}`);
+  }
   const video = document.body.appendChild(document.createElement("video"));
-  video.srcObject = new MediaStream(tracks);
-  const hangUp = () => (clearInterval(timer), viewer.close(), publisher.close());
-  return { name, canvas, video, tracks, viewer, hangUp };
+  video.srcObject = new MediaStream(viewer.getReceivers().map(({ track }) => track));
+  await video.play();
+  return { name, video, viewer, close: () => (viewer.close(), publisher.close()) };
+}
+
+async function call(options) {
+  const { canvas, track, stop } = camera(options);
+  const sent = await send([track], options);
+  return { ...sent, canvas, hangUp: () => (stop(), sent.close()) };
 }
 
 // Leaves a call running in `window.current`, for the test to watch and disturb.
 window.startCall = async (options) => {
   window.current = await call({ ...options, draw: options.noise ? drawNoise : drawTile });
-  await current.video.play();
   return current.name;
 };
 
@@ -90,7 +106,6 @@ function drawNoise(context, index) {
 // For each shown frame: the tile's place in steps, and how many pixels are neither tile nor ground.
 window.watchTile = async (options) => {
   const { video, hangUp } = await call({ ...options, draw: drawTile });
-  await video.play();
   await pause(1500);
   const frames = [];
   await new Promise((done) =>
@@ -108,48 +123,63 @@ window.watchTile = async (options) => {
   return frames;
 };
 
-// A flash and a beep start together once a second. Returns by how many ms each flash was late.
-// `changes` are sent to the control API after that many flashes.
-window.measureSync = async ({ fps, variant, count, settle, changes = {} }) => {
+// Calls `note(time)` whenever `is` turns true.
+function onsets(note) {
+  let was = true;
+  return (is, time) => void (is && !was && note(time), (was = is));
+}
+
+// A flash and a beep start together once a second, and take several `routes` at once. Returns by
+// how many ms each flash was late, for each route and phase. A phase lasts `count` flashes, at its
+// own `fps` and with its own `controls`. The page's audio path adds an offset to all routes alike.
+window.measureSync = async ({ routes, phases }) => {
   const audio = new AudioContext();
   const tone = new OscillatorNode(audio, { frequency: 880 });
   const gate = new GainNode(audio, { gain: 0 });
   const microphone = tone.connect(gate).connect(audio.createMediaStreamDestination());
   tone.start();
+  let phase = phases[0];
   const draw = (context, index) => {
-    const on = index % fps < fps / 3;
+    if (index % (30 / phase.fps)) return;
+    const on = index % 30 < 12;
     drawBackdrop(context);
     context.fillStyle = "#fff";
     if (on) context.fillRect(0, 0, WIDTH, HEIGHT);
     gate.gain.value = on ? 0.5 : 0;
   };
-  const [sound] = microphone.stream.getAudioTracks();
-  const { name, video, tracks, hangUp } = await call({ draw, fps, sound, variant });
-  const ear = new AnalyserNode(audio, { fftSize: 256 });
-  audio.createMediaStreamSource(new MediaStream([tracks[1]])).connect(ear);
-  await video.play();
-  await pause(settle);
+  const { track, stop } = camera({ draw, fps: 30 });
+  const sources = [track, ...microphone.stream.getAudioTracks()];
+  const calls = await Promise.all(routes.map((route) => send(sources, { route })));
 
-  const onsets = (times) => {
-    let was = true;
-    return (is, time) => void (is && !was && times.push(time), (was = is));
-  };
-  const [flashes, beeps, samples] = [[], [], new Float32Array(256)];
-  const [see, hear] = [onsets(flashes), onsets(beeps)];
-  eachFrame(video, (row, time) => see(row[WIDTH / 2] > 200, time));
-  while (flashes.length < count) {
-    ear.getFloatTimeDomainData(samples);
-    hear(Math.max(...samples) > 0.1, performance.now());
-    if (flashes.length in changes) {
-      const headers = { "Content-Type": "application/json" };
-      const body = JSON.stringify(changes[flashes.length]);
-      delete changes[flashes.length];
-      fetch(`/api/v1/streams/${name}`, { method: "PATCH", headers, body });
-    }
-    await pause(2);
+  const samples = new Float32Array(256);
+  const listeners = calls.map(({ video }) => {
+    const [flashes, beeps, ear] = [[], [], new AnalyserNode(audio, { fftSize: samples.length })];
+    const see = onsets((time) => flashes.push({ time, phase }));
+    const hear = onsets((time) => beeps.push(time));
+    audio.createMediaStreamSource(video.srcObject).connect(ear);
+    eachFrame(video, (row, time) => see(row[WIDTH / 2] > 200, time));
+    const listen = () => {
+      ear.getFloatTimeDomainData(samples);
+      hear(Math.max(...samples) > 0.1, performance.now());
+    };
+    return { flashes, beeps, timer: setInterval(listen, 4) };
+  });
+  for (phase of phases) {
+    const headers = { "Content-Type": "application/json" };
+    const request = { method: "PATCH", headers, body: JSON.stringify(phase.controls ?? {}) };
+    if (routes[0] === "smooth") await fetch(`/api/v1/streams/${calls[0].name}`, request);
+    const seen = ({ flashes }) => flashes.filter((flash) => flash.phase === phase).length;
+    while (Math.min(...listeners.map(seen)) < phase.count) await pause(50);
   }
-  hangUp();
+  await pause(400);
+  stop();
+  calls.forEach(({ close }) => close());
+  listeners.forEach(({ timer }) => clearInterval(timer));
   await audio.close();
-  const lags = flashes.map((flash) => flash - beeps.find((beep) => Math.abs(flash - beep) < 400));
-  return lags.filter(Number.isFinite);
+  const lag = (time, beeps) => time - beeps.find((beep) => Math.abs(time - beep) < 400);
+  return listeners.map(({ flashes, beeps }) =>
+    phases.map((one) =>
+      flashes.filter(({ phase }) => phase === one).map(({ time }) => lag(time, beeps)).filter(Number.isFinite),
+    ),
+  );
 };

@@ -36,5 +36,5 @@ def test_inserted_frames_lie_between_their_neighbours(page, codec):
 def test_a_flash_and_a_beep_stay_together(page):
     # At 5 fps the picture waits about 200 ms, and would be that late beside sound that did not.
     # The page's own audio path makes the beep late, by more on a busy machine.
-    lags = run(page, "measureSync", fps=5, count=5, settle=2500)
-    assert -200 < statistics.median(lags) < 60
+    [[lags]] = run(page, "measureSync", routes=["smooth"], phases=[{"fps": 5, "count": 7}])
+    assert -200 < statistics.median(lags[2:]) < 60

@@ -22,6 +22,25 @@ def test_jitter_and_a_rare_skipped_frame_leave_a_healthy_stream_alone(fps):
     assert max(call.waits()) < 0.1
 
 
+def test_a_full_rate_snapped_to_a_displays_clock_is_healthy():
+    rng = random.Random(0)
+    times = [1000 / 60 * (2 * n + rng.choice([0, 1])) for n in range(600)]
+    assert not simulate([Frame(time, time + 20) for time in times]).switches
+
+
+def test_lateness_that_the_delay_absorbs_leaves_the_senders_own_frames():
+    frames = steady(30, 30)
+    for at in range(1000, 30_000, 700):
+        frames = stalled(frames, at, 95)
+    call = simulate(frames)
+    assert len(call.switches) == 2
+    assert call.switches[-1] < 8000
+    assert call.delay_at(20_000) > 50
+    assert (
+        max(b - a for a, b in itertools.pairwise(call.first_showings().values()) if a > 8000) < 60
+    )
+
+
 def test_a_choppy_spell_is_filled_and_time_never_jumps():
     call = simulate(steady(30, 3) + steady(10, 5, start=3) + steady(30, 12, start=8))
     began, ended = switches(call, 20_000)

@@ -34,6 +34,13 @@ def test_motion_is_carried_on_and_never_goes_back(stall_ms, budget_ms):
     assert max(call.waits(after=4000)) < 0.1
 
 
+@pytest.mark.parametrize("cost_ms", [5, 25])
+def test_the_first_prediction_is_ready_as_soon_as_the_stall_is_certain(cost_ms):
+    call = simulate(stalled(steady(30, 6), 3000, 200), cost=lambda ms: cost_ms)
+    shown = [at for at, slot in call.released if not isinstance(slot, Hold)]
+    assert max(later - earlier for earlier, later in itertools.pairwise(shown)) < 89
+
+
 def test_the_way_back_is_eased_and_catches_up_at_twice_the_speed():
     call = simulate(stalled(steady(30, 6), 3000, 400))
     eased, *rest = call.slots((Real, Fill), 3400, 3600)

@@ -4,7 +4,7 @@ import time
 
 import pytest
 from aiortc import RTCRtpCodecParameters
-from aiortc.rtp import RtpPacket
+from aiortc.rtp import RTCP_PSFB_FIR, RtcpPsfbPacket, RtpPacket
 
 from confvfi.timeline.ticks import rtp_step
 from confvfi_server.rtc import addresses, hooks
@@ -65,17 +65,33 @@ async def test_a_key_frame_request_is_sent_and_heard(pair):
     await until(lambda: heard, seconds=10)
 
 
+async def test_a_fir_is_offered_and_brings_a_key_frame_of_the_stream_that_it_names(rig):
+    await rig.publish(fps=30)
+    viewer = await rig.watch("a?variant=original")
+    assert "ccm fir" in viewer.answer
+    await until(lambda: len(viewer.frames) >= 15)
+    (source,) = viewer.receiver.getSynchronizationSources()
+    viewer.frames.clear()
+    entries = b"".join(ssrc.to_bytes(4) + bytes(4) for ssrc in (1, source.source))
+    await viewer.receiver._send_rtcp([RtcpPsfbPacket(RTCP_PSFB_FIR, 9, 0, entries)])
+    await until(lambda: any(frame.is_key for frame in viewer.frames), seconds=10)
+
+
 async def test_reports_are_heard_at_both_ends(pair):
     publisher, viewer = pair
     clocks, estimates, losses, requests = [], [], [], []
     hooks.on_sender_report(viewer.receiver, lambda *report: clocks.append(report))
     hooks.on_reception_report(publisher.sender, estimates.append, losses.append, requests.append)
+    hooks.correct_sender_reports(publisher.sender, lambda: 100 * 90_000)
     await viewer.receiver._send_rtcp_nack(publisher.sender._ssrc, [7, 9])
     await until(lambda: clocks and estimates and losses and requests, seconds=20)
-    assert abs(rtp_step(clocks[-1][0], viewer.frames[-1].timestamp)) < 10 * 90_000
+    assert rtp_step(viewer.frames[-1].timestamp, clocks[-1][0]) / 90_000 == pytest.approx(
+        100, abs=10
+    )
     assert clocks[-1][1] - 2_208_988_800 == pytest.approx(time.time(), abs=30)
     assert (requests[0], losses[0].loss) == (2, 0)
     assert estimates[0] > 1000
+    assert 0 <= losses[-1].round_trip < 5 * 90_000
 
 
 async def test_a_simulcast_layers_retransmissions_are_placed_by_its_name(pair):

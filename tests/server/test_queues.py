@@ -78,3 +78,27 @@ async def test_sound_keeps_its_order_and_a_rise_in_delay_shows_in_its_timestamps
     assert len(played) == 1
     await until(lambda: len(played) == 5)
     assert [packet.timestamp / 48 for packet in played] == [0, 20, 90, 110, 130]
+
+
+async def test_sound_that_comes_late_has_used_up_its_delay():
+    played = []
+    line = SoundLine(played.append)
+    line.add(Encoded(b"prompt", 0), 0)
+    await asyncio.sleep(0.08)
+    line.add(Encoded(b"60 ms late", 960), 90 * 50)
+    assert len(played) == 2
+
+
+async def test_the_second_encode_gets_more_bits_when_the_publisher_spends_more():
+    frames = []
+    coder = encoder.Encoder(Codec.VP8, Metrics(), frames.append, pytest.fail)
+    usual = encoder.bit_rate(*scene(0).y.shape)
+    rates = []
+    for index, share in enumerate([0.5, 0.9, 1.5, 0.5, 9]):
+        coder.source_rate = round(share * usual)
+        coder.add(image(index), 3000 * index)
+        await until(lambda index=index: len(frames) > index)
+        rates.append(coder._context.bit_rate / usual)
+    coder.close()
+    assert rates == pytest.approx([1, 1, 2.25, 2.25, 2.25], abs=0.01)
+    assert [frame.is_key for frame in frames] == [True, False, True, False, False]

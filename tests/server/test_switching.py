@@ -9,12 +9,12 @@ import pytest
 from confvfi.timeline.ticks import rtp_step
 from confvfi_server.bench.link import Conditions
 from confvfi_server.bench.suite import Scenario, measure
+from confvfi_server.channel import Variant
 from confvfi_server.controls import Screen
 from confvfi_server.frames import Codec, Encoded
 from confvfi_server.rtc import decoder
 from confvfi_server.status import Method, Mode
-from confvfi_server.stream import Variant
-from tests.server.test_queues import encode
+from tests.server.test_queues import encode, image
 from tests.workers.helpers import until
 
 
@@ -69,6 +69,40 @@ async def test_a_new_viewer_is_served_though_the_publisher_ignores_key_frame_req
             break
     assert asked
     assert (first.feed.encoded, late.feed.encoded) == (False, True)
+
+
+async def test_a_flood_of_key_frame_requests_becomes_one_at_once_and_one_later(bare):
+    _, viewer, asked = bare
+    for _ in range(50):
+        viewer.request_key_frame()
+    assert len(asked) == 1
+    await until(lambda: len(asked) == 2)
+
+
+async def test_a_shed_stream_is_forwarded_undecoded_and_filled_again_afterwards(warm):
+    await warm.publish()
+    viewer, original = await warm.watch(), await warm.watch("a?variant=original")
+    stream = control(warm)
+    await until(lambda: Method.INTERPOLATED in stream.history().slots)
+    stream.shed = True
+    await until(lambda: stream._stale and untouched(viewer, original))
+    assert (stream.mode, stream.status().reason) == (Mode.FORWARDING, "overload")
+    stream.shed, since = False, stream.history().next
+    await until(lambda: stream.history(since).slots.count(Method.INTERPOLATED) >= 4)
+    assert len(viewer.pictures()) == len(viewer.frames)
+    assert stream.status().gaps["lost"] == 0
+
+
+async def test_a_stalls_first_prediction_is_made_while_the_stream_is_still_forwarded(bare):
+    stream, _, _ = bare
+    asked, render = [], stream._worker.render
+    stream._worker.render = lambda *job, **terms: (
+        asked.append((job[2], stream.mode)) or render(*job, **terms)
+    )
+    for index, picture in enumerate([image(0), image(1)]):
+        stream._decoded(picture, 9000 + 3000 * index)
+    await until(lambda: stream.mode is Mode.FILLING)
+    assert asked[0] == (3, Mode.FORWARDING)
 
 
 async def test_what_cannot_be_decoded_is_forwarded_without_begging_for_key_frames(bare):

@@ -10,12 +10,12 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from confvfi_server import tokens
 from confvfi_server.api.auth import Caller, Credentials, StreamName, identify
+from confvfi_server.channel import Variant
 from confvfi_server.media import Answer
 from confvfi_server.names import check_stream
 from confvfi_server.refusal import Refusal
 from confvfi_server.relay import Relay
 from confvfi_server.settings import IceServer
-from confvfi_server.stream import Variant
 
 _SDP = "application/sdp"
 _FRAGMENT = "application/trickle-ice-sdpfrag"

@@ -13,14 +13,13 @@ from confvfi.timeline import CLOCK_RATE
 from confvfi_server.bench.landscape import Landscape
 from confvfi_server.bench.link import Link
 from confvfi_server.bench.viewing import Track, Viewing
-from confvfi_server.channel import Channel
+from confvfi_server.channel import Channel, Variant
 from confvfi_server.frames import OPUS_CLOCK_RATE, Clocks, Codec, Encoded, Image
 from confvfi_server.media import Answer
 from confvfi_server.metrics import Metrics
 from confvfi_server.relay import Relay
 from confvfi_server.rtc import hooks, wiring
 from confvfi_server.rtc.session import Session
-from confvfi_server.stream import Variant
 from confvfi_server.timers import now
 
 _VP8 = RTCRtpCodecCapability("video/VP8", CLOCK_RATE)

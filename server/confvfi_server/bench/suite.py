@@ -9,10 +9,10 @@ from confvfi_server.bench.call import Call
 from confvfi_server.bench.landscape import Landscape
 from confvfi_server.bench.link import LOOPBACK, Conditions
 from confvfi_server.bench.viewing import Viewing
+from confvfi_server.channel import Variant
 from confvfi_server.metrics import Metrics
 from confvfi_server.relay import Relay
 from confvfi_server.settings import Settings
-from confvfi_server.stream import Variant
 
 Row = dict[str, str | float | None]
 

@@ -57,7 +57,7 @@ class Viewing:
 
     def summary(self, scene: Landscape, start: float, seconds: float) -> dict[str, float | None]:
         end, shown = start + seconds, []
-        for arrival, luma in self._pictures():
+        for arrival, luma in self.pictures():
             if start <= arrival.at <= end:
                 instant = scene.instant(luma)
                 shown.append(_Shown(arrival, instant, scene.psnr(luma, instant)))
@@ -77,7 +77,7 @@ class Viewing:
             "delay_ms": round(1000 * median(delays)) if shown else None,
         }
 
-    def _pictures(self) -> Iterator[tuple[Arrival, Plane]]:
+    def pictures(self) -> Iterator[tuple[Arrival, Plane]]:
         decoder = av.CodecContext.create("vp8", "r")
         assert isinstance(decoder, av.VideoCodecContext)
         decoder.thread_count = 1
@@ -94,7 +94,7 @@ class Viewing:
         """
         first, last = times[0] - delays[0], end - median(delays)
         instants = [time - delay for time, delay in zip(times, delays, strict=True)]
-        pictures, qualities = self._pictures(), []
+        pictures, qualities = self.pictures(), []
         (_, luma), upcoming = next(pictures), next(pictures, None)
         for tick in range(round(first * _DISPLAY_FPS), round(last * _DISPLAY_FPS)):
             instant = tick / _DISPLAY_FPS
@@ -106,14 +106,24 @@ class Viewing:
         return mean(qualities or [scene.psnr(luma, first)])
 
     def _sync(self, shown: list[_Shown]) -> float | None:
-        """How late the picture is beside its sound, for a player that follows sender reports.
+        """How late the picture is beside its sound: the median of the worst second.
 
-        It is the median of the worst second. Each packet of sound holds its own instant.
+        Sound waits for the picture as sender reports say. Each packet holds its own instant.
         """
-        sounds = [(a.reported, float(a.media.data)) for a in self.audio.arrivals if a.reported]
+        waits = [at - reported for (at, _, reported), *_ in shown if reported]
+        if not waits:
+            return None
+        wait = median(waits)
+        sounds = [
+            (float(packet.data), max(at, reported + wait))
+            for at, packet, reported in self.audio.arrivals
+            if reported
+        ]
         by_second: dict[int, list[float]] = {}
-        for (at, _, reported), instant, _ in shown:
-            if reported and (index := bisect(sounds, (reported, 0))):
-                due, heard = sounds[index - 1]
-                by_second.setdefault(int(at), []).append(heard + reported - due - instant)
-        return max((median(lags) for lags in by_second.values()), key=abs, default=None)
+        for arrival, instant, _ in shown:
+            if index := bisect(sounds, (instant, 0)):
+                heard, played = sounds[index - 1]
+                lag = (arrival.at - instant) - (played - heard)
+                by_second.setdefault(int(instant - shown[0].instant), []).append(lag)
+        whole = list(by_second.values())[:-1]
+        return max(map(median, whole), key=abs, default=None)

@@ -10,10 +10,11 @@ from aiortc import RTCRtpReceiver, RTCRtpSender
 
 from confvfi_server.bridges.config import BridgeConfig, JanusConfig
 from confvfi_server.bridges.progress import BridgeError, Cause, Progress, State
+from confvfi_server.channel import Variant
 from confvfi_server.frames import Codec
 from confvfi_server.media import Media
 from confvfi_server.rtc import hooks, wiring
-from confvfi_server.stream import Stream, Variant
+from confvfi_server.stream import Stream
 from confvfi_server.viewer import Viewer
 
 PICTURE_SECONDS = 10

@@ -20,6 +20,8 @@ MAX_BACKLOG = 4
 _NOMINAL_FPS = 30
 _RATE_EXPONENT = 0.75  # of the number of pixels
 _LEAST_SHARE = 0.35
+_HEADROOM = 1.5  # over the publisher's rate, which is as far as a browser's estimate goes
+_MOST_SHARE = 3
 _NEVER = 2**30  # key frames come only on request
 _LIBRARIES = {
     Codec.VP8: (
@@ -28,7 +30,7 @@ _LIBRARIES = {
             "deadline": "realtime",
             "cpu-used": "-8",
             "lag-in-frames": "0",
-            "static-thresh": "1",
+            "static-thresh": "300",
             "qmin": "4",
             "qmax": "56",
             "max-intra-rate": "600",
@@ -45,11 +47,14 @@ _LIBRARIES = {
         },
     ),
 }
+# VP8 starts at its coarsest and takes a second to find its rate, which would show at each switch.
+_UNCAPPED = {Codec.VP8: {"qmax": "32"}, Codec.H264: {}}
 
 
-def bit_rate(width: int, height: int) -> int:
-    """1 Mb/s at 360p and 2.8 at 720p: enough that a second generation does not show."""
-    return round(1e6 * float((width * height / (640 * 360)) ** _RATE_EXPONENT))
+def bit_rate(width: int, height: int, source_rate: int = 0) -> int:
+    """1 Mb/s at 360p and 2.8 at 720p, or more than the publisher spends: a copy needs more."""
+    usual = 1e6 * float((width * height / (640 * 360)) ** _RATE_EXPONENT)
+    return round(min(max(usual, _HEADROOM * source_rate), _MOST_SHARE * usual))
 
 
 def fitting_size(width: int, height: int, cap: int | None) -> tuple[int, int]:
@@ -70,6 +75,7 @@ class Encoder:
         on_failure: Callable[[], None],
         cap: int | None = None,
     ) -> None:
+        self.source_rate = 0  # the publisher's bits a second
         self._codec = codec
         self._cap = cap
         self._metrics = metrics
@@ -108,9 +114,16 @@ class Encoder:
             if self._codec is Codec.H264:
                 width, height = max(2, width // 2 * 2), max(2, height // 2 * 2)
             frame = frame.reformat(width, height, "yuv420p")
-            context = self._context
-            if context is None or (context.width, context.height) != (width, height):
-                context = self._context = self._open(frame, bit_rate(*image.picture.y.shape))
+            context, picture = self._context, image.picture
+            rate = bit_rate(picture.width, picture.height, self.source_rate)
+            rate = min(rate, self._cap or rate)
+            # libvpx keeps the rate that it was opened with.
+            if (
+                context is None
+                or (context.width, context.height) != (width, height)
+                or rate > _HEADROOM * (context.bit_rate or 0)
+            ):
+                context = self._context = self._open(frame, rate)
             self._pts += min(max(1, rtp_step(self._last_timestamp, timestamp)), CLOCK_RATE)
             self._last_timestamp = timestamp
             frame.pts, frame.time_base = self._pts, Fraction(1, CLOCK_RATE)
@@ -118,7 +131,7 @@ class Encoder:
             packets = context.encode(frame)
         return [Encoded(bytes(packet), timestamp, packet.is_keyframe) for packet in packets]
 
-    def _open(self, first: av.VideoFrame, full_rate: int) -> av.VideoCodecContext:
+    def _open(self, first: av.VideoFrame, rate: int) -> av.VideoCodecContext:
         library, options = _LIBRARIES[self._codec]
         context = av.CodecContext.create(library, "w")
         assert isinstance(context, av.VideoCodecContext)
@@ -128,6 +141,7 @@ class Encoder:
         context.time_base, context.framerate = Fraction(1, CLOCK_RATE), Fraction(_NOMINAL_FPS)
         context.gop_size = _NEVER
         context.thread_count = 1
-        rate = context.bit_rate = min(full_rate, self._cap or full_rate)
+        context.bit_rate = rate
+        options = options if self._cap else options | _UNCAPPED[self._codec]
         context.options = options | {"maxrate": str(rate), "bufsize": str(rate // 2)}
         return context

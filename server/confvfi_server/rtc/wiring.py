@@ -5,12 +5,12 @@ from functools import partial
 
 from aiortc import RTCRtpReceiver, RTCRtpSender
 
-from confvfi_server.channel import Channel
+from confvfi_server.channel import Channel, Variant
 from confvfi_server.rtc import hooks
 from confvfi_server.rtc.offer import Offer
 from confvfi_server.rtc.publishing import tune_answer
 from confvfi_server.rtc.session import Session
-from confvfi_server.stream import Stream, Variant
+from confvfi_server.stream import Stream
 from confvfi_server.viewer import Viewer
 
 hooks.accept_layer_names()
