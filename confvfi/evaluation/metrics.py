@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import cv2
@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from confvfi.errors import ConfvfiError
 from confvfi.evaluation.cases import Case
+from confvfi.evaluation.similarity import LEAST_MULTISCALE_SIDE, Similarity
 from confvfi.media.picture import Picture
 
 _PSNR_CAP = 60.0  # so that one still frame cannot carry a clip
-_MS_SSIM_SIDE = 161  # five scales of an 11-pixel window
 
 
 class Sample:
@@ -32,7 +32,7 @@ class Sample:
         """Height x width x channels, from 0 to 255."""
         if self._case.in_rgb:
             return self.rgb
-        return self._picture.y[..., None].astype(np.float32) * (255 / self._picture.peak)
+        return self._picture.y[..., None] * np.float32(255 / self._picture.peak)
 
 
 def _psnr(made: Sample, truth: Sample) -> float:
@@ -43,18 +43,19 @@ def _interpolation_error(made: Sample, truth: Sample) -> float:
     return cv2.norm(made.levels, truth.levels, cv2.NORM_L1) / truth.levels.size
 
 
-def _ssim(made: Sample, truth: Sample) -> float:
-    from pytorch_msssim import ssim
+@lru_cache(maxsize=1)
+def _similarity(made: Sample, truth: Sample) -> Similarity:
+    return Similarity(made.levels, truth.levels)
 
-    return float(ssim(_tensor(made.levels), _tensor(truth.levels)))
+
+def _ssim(made: Sample, truth: Sample) -> float:
+    return _similarity(made, truth).ssim()
 
 
 def _ms_ssim(made: Sample, truth: Sample) -> float | None:
-    from pytorch_msssim import ms_ssim
-
-    if min(truth.levels.shape[:2]) < _MS_SSIM_SIDE:
+    if min(truth.levels.shape[:2]) < LEAST_MULTISCALE_SIDE:
         return None
-    return float(ms_ssim(_tensor(made.levels), _tensor(truth.levels)))
+    return _similarity(made, truth).ms_ssim()
 
 
 def _lpips(made: Sample, truth: Sample) -> float:
@@ -71,6 +72,8 @@ def _lpips_network() -> Any:
         return LearnedPerceptualImagePatchSimilarity("alex", normalize=True).requires_grad_(False)
     except ImportError as error:
         raise ConfvfiError("lpips needs an extra: pip install 'confvfi[lpips]'") from error
+    except RuntimeError as error:
+        raise ConfvfiError(f"lpips needs the torchvision built for this torch: {error}") from error
     except OSError as error:
         raise ConfvfiError(f"lpips cannot get AlexNet's weights: {error}") from error
 
