@@ -1,13 +1,15 @@
 """Runs a stage of a pipeline on its own thread."""
 
+import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import islice, takewhile
+from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
+_BATCH_SECONDS = 0.2  # so that a slow stage still shows progress
 
 
 @contextmanager
@@ -18,11 +20,14 @@ def ahead(items: Iterator[T], batch: int) -> Iterator[Iterator[T]]:
     The thread has stopped by the time the block is left.
     """
     thread = ThreadPoolExecutor(max_workers=1)
-    running = True
-    wanted = takewhile(lambda _: running, items)
 
     def take() -> list[T]:
-        return list(islice(wanted, batch))
+        made, until = [], time.monotonic() + _BATCH_SECONDS
+        for item in islice(items, batch):
+            made.append(item)
+            if time.monotonic() > until:
+                break
+        return made
 
     def results() -> Iterator[T]:
         pending = deque([thread.submit(take), thread.submit(take)])
@@ -33,5 +38,4 @@ def ahead(items: Iterator[T], batch: int) -> Iterator[Iterator[T]]:
     try:
         yield results()
     finally:
-        running = False
         thread.shutdown(cancel_futures=True)
