@@ -35,6 +35,6 @@ def serve(
         config, fps=fps, model=model, device=device, budget_ms=budget_ms, host=host, port=port
     )
 
-    from confvfi_server.run import run_relay  # slow, so a bad setting is reported first
+    from confvfi_server.launch import launch  # slow, so a bad setting is reported first
 
-    asyncio.run(run_relay(settings, typer.echo))
+    asyncio.run(launch(settings, typer.echo))

@@ -16,6 +16,7 @@ from confvfi_server.processes.hosts import Host
 from confvfi_server.refusal import Refusal, not_live, too_many
 from confvfi_server.sessions import no_such_session
 from confvfi_server.settings import Settings
+from confvfi_server.status import History
 from confvfi_server.tokens import Tokens
 
 
@@ -56,7 +57,7 @@ class Relay:
         if not self.draining:
             self.directory.draining = True
             self.events.emit(Event("draining"))
-            await self.fleet.ask_all(lambda host: host.media.drain())
+            await self.fleet.ask(lambda host: host.media.drain())
 
     async def close(self) -> None:
         if not self.closed:
@@ -94,9 +95,18 @@ class Relay:
     async def describe(self, names: Iterable[str]) -> list[StreamInfo]:
         """In their order, leaving out any that end meanwhile."""
         wanted = list(names)
-        parts = await self.fleet.ask_all(lambda host: host.media.describe_all(wanted))
+        parts = await self.fleet.ask(lambda host: host.media.describe_all(wanted))
         found = {info.name: info for part in parts for info in part}
         return [found[name] for name in wanted if name in found]
+
+    async def follow(self, name: str, since: int) -> tuple[StreamInfo, History] | None:
+        """None unless it is live and its host answers soon."""
+
+        async def look(host: Host) -> tuple[StreamInfo, History]:
+            return await host.media.describe(name), await host.media.history(name, since)
+
+        found = await self.fleet.ask(look, self.streams[name]) if name in self.streams else []
+        return next(iter(found), None)
 
     def models(self, *, admin: bool = False) -> list[str]:
         """Only an admin may choose a model too slow for calls, which would hold up the others."""

@@ -9,7 +9,7 @@ import signal
 import socket
 import ssl
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from types import FrameType
 
@@ -18,7 +18,6 @@ import uvicorn
 from confvfi.errors import ConfvfiError
 from confvfi.workers.pool import WorkerPool
 from confvfi_server.app import create_app
-from confvfi_server.logs import start_logging
 from confvfi_server.metrics import Metrics
 from confvfi_server.processes.fleet import default_processes
 from confvfi_server.relay import Relay
@@ -35,8 +34,9 @@ class Server(uvicorn.Server):
 
     def __init__(self, relay: Relay) -> None:
         settings = relay.settings
+        app = create_app(relay)
         config = uvicorn.Config(
-            create_app(relay),
+            app,
             log_config=None,
             access_log=False,  # it would hold session URLs
             server_header=False,
@@ -54,6 +54,7 @@ class Server(uvicorn.Server):
             cause = "not a PEM pair" if isinstance(error, ssl.SSLError) else error.strerror
             raise ConfvfiError(f"cannot use tls_cert and tls_key: {cause}") from error
         super().__init__(config)
+        self.app = app
         self._relay = relay
         self._stop_by: float | None = None
 
@@ -75,23 +76,24 @@ class Server(uvicorn.Server):
         await self._relay.pool.close()
 
 
-async def run_relay(settings: Settings, say: Callable[[str], None]) -> None:
+async def run_relay(
+    settings: Settings, pool: WorkerPool, warming: Awaitable[None], say: Callable[[str], None]
+) -> None:
     """Calls are relayed from the start, and filled once the model is warm."""
-    start_logging(settings)
     if settings.log_format == "json":
         log.setLevel(logging.INFO)
         say = log.info
     _allow_many_sockets()
     check_addresses(settings)
-    pool = WorkerPool(settings.model, settings.device, settings.workers or None)
     relay = Relay(settings, pool, Metrics(), settings.media_processes or default_processes())
     server = Server(relay)
+    server.app.openapi()  # it is kept: made on request, it would stall calls for 0.1 s
     gc.freeze()  # or each full collection would walk the imported libraries while calls wait
     with _listen(settings.host, settings.port) as listener:
         say(f"confvfi: the demo is at {settings.url(listener.getsockname()[1])}/")
         serving = asyncio.create_task(server.serve([listener]))
         try:
-            await asyncio.gather(relay.start(), pool.start())
+            await asyncio.gather(relay.start(), warming)
         except ConfvfiError:
             if not server.should_exit:
                 server.should_exit = True
@@ -112,7 +114,12 @@ def _allow_many_sockets() -> None:
 def _listen(host: str, port: int) -> socket.socket:
     try:
         everywhere = host == "::"
-        return socket.create_server((host, port), family=family(host), dualstack_ipv6=everywhere)
+        listener = socket.create_server(
+            (host, port), family=family(host), dualstack_ipv6=everywhere
+        )
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise ConfvfiError(f"cannot listen on {host} port {port}: {cause}") from error
+    # Connections inherit it. Without it, each reply's body waits 40 ms for its headers' ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,9 +1,11 @@
 """What the relay refuses, and how it says so."""
 
 import re
+import socket
 
 import pytest
 
+from confvfi_server.run import _listen
 from tests.server.clients import SDP, Publisher, Viewer
 
 
@@ -113,3 +115,10 @@ async def test_it_is_alive_at_once_and_ready_when_the_model_is_warm(rig):
     await rig.relay.pool.start()
     assert (await rig.http.get("/readyz")).status_code == 200
     assert "confvfi_frames_in_total 0" in (await rig.http.get("/metrics")).text
+
+
+def test_replies_do_not_wait_for_an_acknowledgement():
+    with _listen("127.0.0.1", 0) as listener, socket.create_connection(listener.getsockname()):
+        accepted, _ = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

@@ -113,13 +113,9 @@ class Seat:
         """Sent even when empty: it tells the page that the server is still there."""
         name = self._followed or ""
         in_room = any(other.stream == name for other in self._rooms.members(member.room))
-        if not in_room:
+        if not in_room or not (found := await self._relay.follow(name, self._next_slot)):
             return {}
-        try:
-            media = self._relay.media_of(name)
-            history, stream = await media.history(name, self._next_slot), await media.describe(name)
-        except Refusal:
-            return {}
+        stream, history = found
         if name == self._followed:
             self._next_slot = history.next
         return {"stream": asdict(stream), "slots": history.slots}

@@ -62,17 +62,20 @@ class Fleet:
         finally:
             host.errands -= 1
 
-    async def ask_all(self, question: Callable[[Host], Awaitable[T]]) -> list[T]:
+    async def ask(
+        self, question: Callable[[Host], Awaitable[T]], only: Host | None = None
+    ) -> list[T]:
         """The answers that come within a beat: one that hangs must not hold up the rest."""
-        if len(self.hosts) == 1:
-            return [await question(self.hosts[0])]
         answers: list[T] = []
 
-        async def ask(host: Host) -> None:
+        async def hear(host: Host) -> None:
             with suppress(Refusal):
                 answers.append(await question(host))
 
-        if tasks := [asyncio.create_task(ask(host)) for host in self.hosts if host.up]:
+        asked = [host for host in self.hosts if host.up and only in (None, host)]
+        if len(self.hosts) == 1:
+            await hear(asked[0])
+        elif tasks := [asyncio.create_task(hear(host)) for host in asked]:
             self._questions.update(tasks)
             for task in tasks:
                 task.add_done_callback(self._questions.discard)
@@ -80,4 +83,4 @@ class Fleet:
         return list(answers)
 
     async def refresh(self) -> None:
-        await self.ask_all(lambda host: host.refresh())
+        await self.ask(lambda host: host.refresh())

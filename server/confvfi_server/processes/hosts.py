@@ -66,7 +66,7 @@ class ProcessHost(Host):
         self.media = cast(Media, Proxy(Link()))
         self.up = False
         self.pid: int | None = None
-        self._settings = settings
+        self._settings = settings.model_copy(update={"bridges": []})  # the rest fits a pipe
         self._desk = LocalDesk(directory, self)
         self._half_open = 0
         self._retired: list[Metric] = []  # counts from the processes before this one
