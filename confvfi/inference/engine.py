@@ -13,13 +13,10 @@ PHASE_CHANNELS = 16  # a decoder's 15 outputs, and a spare: see `phases`
 
 
 class Fields(NamedTuple):
-    """One `Synthesis` without its batch axis, and how many luma samples a cell spans each way."""
+    """One `Synthesis` without its batch axis."""
 
-    offsets: Floats
-    weights: Floats
-    residual: Floats
-    softness: Floats
-    cell: int
+    maps: Floats  # x and y of each tap, then the taps' weights, three residuals and softness
+    cell: int  # how many luma samples a cell spans each way
 
 
 class Request(NamedTuple):

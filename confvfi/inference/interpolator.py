@@ -70,7 +70,7 @@ class Interpolator:
         request = _request(before, after, t, earlier)
         if t == 0:
             return lambda: before.picture
-        if t == 1 or _equal(before.picture, after.picture):
+        if t == 1 or before.picture.same_samples(after.picture):
             return lambda: after.picture
         forwards = self._engine.begin(request)
         if later is None or t > 1:
@@ -82,10 +82,11 @@ class Interpolator:
         self, before: Anchor, after: Anchor, t: float, earlier: Neighbour = None
     ) -> tuple[Floats, Floats]:
         """The motion from before to after in pixels, and the weight of `before`, at full size."""
-        offsets, weights, _, _, cell = self._engine.fields(_request(before, after, t, earlier))
+        fields, cell = self._engine.fields(_request(before, after, t, earlier))
+        offsets, weights = np.split(fields[:-4], [(len(fields) - 4) // 3 * 2])
         by_frame = weights.reshape(2, -1, *weights.shape[1:]) + 1e-9
         shares = (by_frame / by_frame.sum(1, keepdims=True))[:, :, None]
-        to_before, to_after = (offsets.reshape(2, -1, *offsets.shape[1:]) * shares).sum(1)
+        to_before, to_after = (offsets.reshape(2, -1, 2, *offsets.shape[1:]) * shares).sum(1)
         maps = np.dstack([*(to_after - to_before) * cell, by_frame[0].sum(0)])
         full = cv2.resize(maps, None, fx=cell, fy=cell).astype(np.float32)
         full = full[: before.picture.height, : before.picture.width]
@@ -135,12 +136,3 @@ def _request(before: Anchor, after: Anchor, t: float, earlier: Neighbour) -> Req
     if not _FURTHEST_EARLIER <= when <= _NEAREST_EARLIER:
         past, when = before, 0.0
     return Request(before.encoded, after.encoded, past.encoded, t, when)
-
-
-def _equal(first: Picture, second: Picture) -> bool:
-    # A few rows settle nearly every case.
-    return all(
-        np.array_equal(a[::step], b[::step])
-        for step in (32, 1)
-        for a, b in zip(first.planes, second.planes, strict=True)
-    )

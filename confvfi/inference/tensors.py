@@ -26,7 +26,5 @@ def to_levels(samples: Tensor, peak: int) -> Tensor:
 def to_fields(synthesis: Synthesis, geometry: Geometry) -> Fields:
     offsets, weights, residual, softness, _ = synthesis
     softness = torch.zeros_like(weights[:, :1]) if softness is None else softness
-    x, w, r, s = (
-        f[0].float().contiguous().cpu().numpy() for f in (offsets, weights, residual, softness)
-    )
-    return Fields(x, w, r, s, cell_size(synthesis, geometry))
+    maps = torch.cat([offsets.flatten(1, 2), weights, residual, softness], 1)
+    return Fields(maps[0].float().cpu().numpy(), cell_size(synthesis, geometry))

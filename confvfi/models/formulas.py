@@ -29,6 +29,19 @@ def luma_differences(before: Value, after: Value, earlier: Value, s: Value) -> t
     return change, (earlier - before - s * change) * ((s < 0) / (s * (s - 1) + (s == 0)))
 
 
+def match_terms(dx: Value, dy: Value, change: Value, curve: Value) -> tuple[Value, ...]:
+    """What `solve` needs the local means of: three of contrast, then three of each difference.
+
+    The differences themselves come last.
+    """
+    return (
+        dx * dx, dx * dy, dy * dy,
+        dx * change, dy * change, change * change,
+        dx * curve, dy * curve, curve * curve,
+        change, curve,
+    )  # fmt: skip
+
+
 def solve(
     xx: Value, xy: Value, yy: Value, x: Value, y: Value, mismatch: Value
 ) -> tuple[Value, Value]:

@@ -47,10 +47,7 @@ def match(lumas: list[Tensor], path: Tensor, timing: Timing) -> Evidence:
     dx = (both[..., 1:-1, 2:] - both[..., 1:-1, :-2]) / 4
     dy = (both[..., 2:, 1:-1] - both[..., :-2, 1:-1]) / 4
 
-    products = [dx * dx, dx * dy, dy * dy]
-    for difference in (change, curve):
-        products += [dx * difference, dy * difference, difference * difference]
-    cells = F.avg_pool2d(torch.cat([*products, change, curve], 1), factor)
+    cells = F.avg_pool2d(torch.cat(formulas.match_terms(dx, dy, change, curve), 1), factor)
     reach = 1 if factor > 1 else 2
     sums = F.avg_pool2d(cells[:, :-2], 2 * reach + 1, 1, reach).split(1, 1)
     tensor, of_change, of_curve = sums[:3], sums[3:6], sums[6:]

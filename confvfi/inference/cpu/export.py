@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from confvfi.inference.cpu.vino import openvino
+from confvfi.inference.phases import as_convolution
 from confvfi.models.build import load_network
 from confvfi.models.pmcrnet import Decoder, PMCRNet
 from confvfi.models.trajectory import CUE_CHANNELS
@@ -18,21 +19,22 @@ class _Encoder(nn.Module):
         self.network = network
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        """The smaller images, then the features that decoders read, with channels last."""
-        encoded, config = self.network.encode(image), self.network.config
-        features = encoded[config.levels + config.finest_level - 1 :]
-        return *encoded[1 : config.levels], *(part.permute(0, 2, 3, 1) for part in features)
+        """The features that decoders read, with channels last."""
+        config = self.network.config
+        features = self.network.encode(image)[config.levels + config.finest_level - 1 :]
+        return tuple(part.permute(0, 2, 3, 1) for part in features)
 
 
 class _Decoder(nn.Module):
     def __init__(self, decoder: Decoder) -> None:
         super().__init__()
         self.decoder = decoder
+        decoder.set_submodule("output", as_convolution(decoder.output))
 
     def forward(self, inputs: Tensor, cues: Tensor, *coarser: Tensor) -> tuple[Tensor, Tensor]:
         carried = (part.permute(0, 3, 1, 2) for part in coarser)
         outputs, features = self.decoder(inputs.permute(0, 3, 1, 2), cues, *carried)
-        return outputs, features.permute(0, 2, 3, 1)
+        return outputs.permute(0, 2, 3, 1), features.permute(0, 2, 3, 1)
 
 
 def export(checkpoint: Path, folder: Path) -> None:

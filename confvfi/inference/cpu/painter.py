@@ -4,159 +4,163 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy import float32
 from numpy.typing import NDArray
 
-from confvfi.inference.cpu.jit import kernel
-from confvfi.inference.cpu.rows import (
+from confvfi.inference.cpu.jit import helper, kernel
+from confvfi.inference.cpu.lanes import LANES, Lanes, absolute, anywhere, lanes, larger, load, store
+from confvfi.inference.cpu.sampling import (
     MARGIN,
-    Addresses,
+    at,
+    bordered,
     clamp,
-    locate,
+    cubic,
+    enlarged,
     mix,
-    source_positions,
-    widen,
+    room,
+    spot_on,
+    with_room,
 )
 from confvfi.inference.engine import Fields, Floats
-from confvfi.media.picture import Picture, Plane
+from confvfi.media.picture import Picture
+
+_TILE_ROWS = 4
+_STILL_LEVELS = 2 / 255  # a codec's noise
+_STILL_PIXELS = 1.0
+
+Samples = NDArray[Any]
 
 
 class Canvas:
-    """A real frame with a repeated border, so that a sample needs no test of its position."""
-
     def __init__(self, picture: Picture) -> None:
         self.picture = picture
-        self.luma, self.chroma = _quads(picture.y), _quads(picture.u, picture.v)
+        self.luma, self.chroma = bordered(picture.y), bordered(picture.u, picture.v)
 
 
-def paint(fields: Fields, before: Canvas, after: Canvas) -> Picture:
+def paint(fields: Fields, before: Canvas, after: Canvas, t: float) -> Picture:
     like = before.picture
     luma = np.empty((1, *like.y.shape), like.y.dtype)
     chroma = np.empty((2, *like.u.shape), like.u.dtype)
-    taps = [*fields.offsets, fields.weights]
-    for made, sources, own in (
-        (luma, (before.luma, after.luma), [fields.residual[:1], fields.softness]),
-        (chroma, (before.chroma, after.chroma), [fields.residual[1:]]),
+    for made, sources in (
+        (luma, (before.luma, after.luma)),
+        (chroma, (before.chroma, after.chroma)),
     ):
         sizes = zip(like.y.shape, made.shape[1:], strict=True)
         rows, columns = (fields.cell / -(-full // size) for full, size in sizes)
-        _paint(made, *sources, np.concatenate(taps + own), rows, columns, like.peak)
+        maps, cell = fields.maps, (rows, max(columns, 1.0))
+        if columns < 1:
+            narrow = cv2.resize(maps.reshape(-1, maps.shape[2]), None, fx=columns, fy=1)
+            maps = with_room(narrow.reshape(*maps.shape[:2], -1))
+        width = made.shape[2]
+        scratch = room(2, 3, width + 2), np.empty(width // LANES + 1, np.bool_)
+        _paint(made, *sources, maps, cell, (rows, columns), min(float(t), 1.0), like.peak, *scratch)
     return Picture(luma[0], chroma[0], chroma[1], like.depth)
-
-
-def _quads(*planes: Plane) -> NDArray[Any]:
-    """An overlapping view in which one load fetches four neighbouring samples."""
-    height, width = planes[0].shape
-    padded = np.empty((len(planes), height + 2 * MARGIN, width + 2 * MARGIN), planes[0].dtype)
-    for plane, target in zip(planes, padded, strict=True):
-        cv2.copyMakeBorder(plane, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_REPLICATE, target)
-    size = padded.itemsize
-    return np.ndarray((padded.size - 3,), f"u{4 * size}", padded.data, strides=(size,))
 
 
 @kernel
 def _paint(
-    made: NDArray[Any],
-    before: NDArray[Any],
-    after: NDArray[Any],
-    fields: Floats,
-    cell_rows: float,
-    cell_columns: float,
+    made: Samples,
+    before: Samples,
+    after: Samples,
+    maps: Floats,
+    cell: tuple[float, float],
+    unit: tuple[float, float],
+    t: float,
     peak: int,
+    recent: Floats,
+    still: NDArray[np.bool_],
 ) -> None:
-    """`fields` is x and y of each tap, their weights, and two more: for luma a residual and
-    softness, for chroma two residuals."""
+    """Softening a row needs its neighbours, so `recent` has the last three and their softness."""
     planes, height, width = made.shape
-    taps = (len(fields) - 2) // 3
-    pitch = width + 2 * MARGIN
-    columns = source_positions(width, cell_columns, fields.shape[2])
-    rows, shares = source_positions(height, cell_rows, fields.shape[1])
-    wide, widened = np.empty((2, len(fields), width), float32), 0
-    # Softening a row needs its neighbours, so the last three are kept, row y at y % 3.
-    recent = np.empty((3, 2, width), float32)
-    across, down, weight = (
-        np.empty(width, float32),
-        np.empty(width, float32),
-        np.empty(width, float32),
-    )
-    corners, patches = np.empty(width, np.uint32), np.empty((4, width), before.dtype)
-    spare = np.empty(width + 2, float32)
-
     for y in range(height):
-        row, share, sums = int(rows[y]), shares[y], recent[y % 3]
-        widen(wide, fields, max(widened, row), row + 2, columns)
-        widened = row + 2
-        for extra in range(2):
-            mix(sums[extra], wide, 3 * taps + extra, row, share, peak if extra < planes else 1.0)
-        for tap in range(taps):
-            mix(across, wide, 2 * tap, row, share, cell_columns)
-            mix(down, wide, 2 * tap + 1, row, share, cell_rows)
-            mix(weight, wide, 2 * taps + tap, row, share, 1.0)
-            locate(corners, across, down, y, height, 1)
-            source = before if tap < taps // 2 else after
-            for plane in range(planes):
-                _gather(patches, source[plane * pitch * (height + 2 * MARGIN) :], corners, pitch)
-                _accumulate(sums[plane], patches, across, down, weight)
-        if planes == 2:
-            for plane in range(planes):
-                _round(made[plane, y], sums[plane], peak)
-            continue
-        for done in range(max(y - 1, 0), y + (y == height - 1)):
-            above, below = recent[max(done - 1, 0) % 3, 0], recent[min(done + 1, y) % 3, 0]
-            _soften(weight, above, recent[done % 3, 0], below, recent[done % 3, 1], spare)
-            _round(made[0, done], weight, peak)
+        for x in range(0, width, LANES):
+            if y % _TILE_ROWS == 0:
+                still[x // LANES] = _agree(before, after, y, x, peak) and _rests(
+                    maps, y, x, cell, unit
+                )
+            if still[x // LANES]:
+                first, second = _faded(before, after, 0, y, x, t), lanes(0)
+                if planes == 2:
+                    second = _faded(before, after, 1, y, x, t)
+            else:
+                first, second = _warped(before, after, maps, y, x, cell, unit, peak)
+            if planes == 2:
+                store(made, at(made, 0, y, x), clamp(first, 0, peak), width - x)
+                store(made, at(made, 1, y, x), clamp(second, 0, peak), width - x)
+            else:
+                store(recent, at(recent, 0, y % 3, x + 1), first, width - x)
+                store(recent, at(recent, 1, y % 3, x + 1), second, width - x)
+        if planes == 1:
+            recent[0, y % 3, 0], recent[0, y % 3, -1] = recent[0, y % 3, 1], recent[0, y % 3, -2]
+            for done in range(max(y - 1, 0), y + (y == height - 1)):
+                _soften(made, recent, done, peak)
 
 
-@kernel
-def _gather(patches: NDArray[Any], quads: NDArray[Any], corners: Addresses, pitch: int) -> None:
-    step = np.uint64(pitch)
-    for x in range(len(corners)):
-        address = np.uint64(corners[x])
-        for row in range(4):
-            patches[row, x] = quads[address]
-            address += step
+@helper
+def _agree(before: Samples, after: Samples, y: int, x: int, peak: int) -> bool:
+    change = lanes(0)
+    for plane in range(len(before)):
+        for row in range(y - 1, y + _TILE_ROWS + 1):
+            start = at(before, plane, row + MARGIN, x + MARGIN)
+            change = larger(absolute(load(after, start) - load(before, start)), change)
+    return not anywhere(change > _STILL_LEVELS * peak + 0.5)
 
 
-@kernel
-def _cubic(share: float32) -> tuple[float32, float32, float32, float32]:
-    """The kernel that torch and OpenCV use, with a = -0.75."""
-    rest = float32(1) - share
-    outer = float32(-0.75) * share * rest
-    second = (float32(1.25) * share - float32(2.25)) * share * share + float32(1)
-    return outer * rest, second, float32(1) - outer - second, outer * share
+@helper
+def _rests(
+    maps: Floats, y: int, x: int, cell: tuple[float, float], unit: tuple[float, float]
+) -> bool:
+    """Frames also agree where something passes by between them."""
+    spot, reach = spot_on(maps, y + _TILE_ROWS // 2, x, cell[0], cell[1]), lanes(0)
+    for field in range((len(maps) - 4) // 3 * 2):
+        reach = larger(absolute(enlarged(maps, field, spot)), reach)
+    return not anywhere(reach * max(unit) > _STILL_PIXELS)
 
 
-@kernel
-def _accumulate(
-    sums: Floats, patches: NDArray[Any], across: Floats, down: Floats, weight: Floats
-) -> None:
-    bits = 2 * patches.itemsize
-    mask = (1 << bits) - 1
-    for x in range(len(sums)):
-        columns, rows = _cubic(across[x]), _cubic(down[x])
-        sample = float32(0)
-        for row in range(4):
-            quad = np.int64(patches[row, x])
-            line = float32(0)
-            for column in range(4):
-                line += columns[column] * float32(np.int32(quad >> column * bits & mask))
-            sample += rows[row] * line
-        sums[x] += weight[x] * sample
+@helper
+def _faded(before: Samples, after: Samples, plane: int, y: int, x: int, t: float) -> Lanes:
+    start = at(before, plane, y + MARGIN, x + MARGIN)
+    return mix(load(before, start), load(after, start), t)
 
 
-@kernel
-def _soften(
-    soft: Floats, above: Floats, row: Floats, below: Floats, softness: Floats, spare: Floats
-) -> None:
-    for x in range(len(row)):
-        spare[x + 1] = (above[x] + row[x] + row[x] + below[x]) * float32(1 / 16)
-    spare[0], spare[-1] = spare[1], spare[-2]
-    for x in range(len(row)):
-        blurred = spare[x] + spare[x + 1] + spare[x + 1] + spare[x + 2]
-        soft[x] = row[x] + softness[x] * (blurred - row[x])
+@helper
+def _warped(
+    before: Samples,
+    after: Samples,
+    maps: Floats,
+    y: int,
+    x: int,
+    cell: tuple[float, float],
+    unit: tuple[float, float],
+    peak: int,
+) -> tuple[Lanes, Lanes]:
+    """Luma and its softness, or the two chroma planes."""
+    taps, chroma = (len(maps) - 4) // 3, len(before) == 2
+    spot = spot_on(maps, y, x, cell[0], cell[1])
+    first = enlarged(maps, 3 * taps + chroma, spot) * peak
+    second = enlarged(maps, 3 * taps + 3 - chroma, spot) * (peak if chroma else 1)
+    for tap in range(taps):
+        across = enlarged(maps, 2 * tap, spot) * unit[1]
+        down = enlarged(maps, 2 * tap + 1, spot) * unit[0]
+        samples = cubic(before if tap < taps // 2 else after, y, x, down, across)
+        weight = enlarged(maps, 2 * taps + tap, spot)
+        first, second = first + weight * samples[0], second + weight * samples[1]
+    return first, second
 
 
-@kernel
-def _round(samples: NDArray[Any], sums: Floats, peak: int) -> None:
-    for x in range(len(sums)):
-        samples[x] = np.int32(clamp(sums[x], float32(0), float32(peak)) + float32(0.5))
+@helper
+def _soften(made: Samples, recent: Floats, y: int, peak: int) -> None:
+    _, height, width = made.shape
+    rows = max(y - 1, 0) % 3, y % 3, min(y + 1, height - 1) % 3
+    for x in range(0, width, LANES):
+        level = load(recent, at(recent, 0, rows[1], x + 1))
+        lines = (
+            _line(recent, rows[0], x) + 2 * _line(recent, rows[1], x) + _line(recent, rows[2], x)
+        )
+        level = mix(level, lines / 16, load(recent, at(recent, 1, rows[1], x + 1)))
+        store(made, at(made, 0, y, x), clamp(level, 0, peak), width - x)
+
+
+@helper
+def _line(recent: Floats, row: int, x: int) -> Lanes:
+    start = at(recent, 0, row, x)
+    return load(recent, start) + 2 * load(recent, start + 1) + load(recent, start + 2)

@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from confvfi.inference.cpu.painter import Canvas, paint
+from confvfi.inference.cpu.sampling import with_room
 from confvfi.inference.engine import Fields, Request
 from confvfi.inference.tensors import to_fields, to_levels, to_planes
 from confvfi.media.picture import Picture
@@ -78,7 +79,8 @@ class TorchEngine:
     def _render(self, request: Request) -> Picture:
         before, after = request.before.canvas, request.after.canvas
         if self._network.config.cubic:
-            return paint(self.fields(request), before, after)
+            maps, cell = self.fields(request)
+            return paint(Fields(with_room(maps), cell), before, after, request.t)
         like = before.picture
         planes = to_planes(like), to_planes(after.picture)
         made = render(self._synthesis(request), *planes, request.before.geometry, cubic=False)

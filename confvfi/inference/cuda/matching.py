@@ -89,8 +89,7 @@ def _products(
     change, curve = formulas.luma_differences(
         tl.load(here), tl.load(here + area), tl.load(here + 2 * area), tl.load(s)
     )
-    terms: Block = (dx * dx, dx * dy, dy * dy, dx * change, dy * change, change * change)
-    terms += (dx * curve, dy * curve, curve * curve, change, curve)
+    terms = formulas.match_terms(dx, dy, change, curve)
     for k in tl.static_range(_TERMS):
         tl.store(cells + k * height * width + index, tl.sum(terms[k], 1) / (factor * factor))
 
