@@ -10,6 +10,7 @@ from confvfi.timeline.planner import MAX_GAP
 _MOST_NOISE, _LEAST_JUMP = 32.0, 1.5  # in 8-bit levels
 _STANDS_OUT = 1.15
 _UNEVEN = 1.6
+_NEAR_MISS = -1.0  # in odds
 # Without the frame that follows, more proof is needed: this many freezes of late, and a step
 # this many times smaller than the motion, at its peak and where it happened.
 _LIVE_HABIT, _LIVE_PEAK_RATIO, _LIVE_STILLNESS = 3, 3, 4
@@ -40,18 +41,23 @@ class _Judge:
         self._habit = Habit()
         self._number = 0
 
-    def _move_on(self, repeats: int) -> None:
-        if repeats:
-            self._habit.add(self._number, repeats)
-        self._number += 1 + repeats
+    def _likeliest(self, anchor: Step, window: _Window) -> Stop | None:
+        """The stop of the window's first frame that is most like a freeze."""
+        return max(self._stops(anchor, window), key=self._odds, default=None)
 
-    def _freeze(self, anchor: Step, window: _Window) -> Stop | None:
-        """The likeliest freeze of the window's first frame, if there is one."""
-        best, found = 0.0, None
-        for stop in self._stops(anchor, window):
-            if (odds := freeze_odds(stop, self._habit)) > best:
-                best, found = odds, stop
-        return found
+    def _odds(self, stop: Stop) -> float:
+        return freeze_odds(stop, self._habit)
+
+    def _move_on(self, stop: Stop | None, can_fill: Callable[[Shot, Shot], bool]) -> int:
+        """Decides, and gives the number of repeats. A near miss keeps them, but starts a habit."""
+        repeats = 0
+        if stop:
+            odds, least = self._odds(stop), 0 if self._habit.count(self._number) else _NEAR_MISS
+            if odds > least and can_fill(stop.before.shot, stop.jump.shot):
+                self._habit.add(self._number, len(stop.quiet))
+                repeats = len(stop.quiet) if odds > 0 else 0
+        self._number += 1 + repeats
+        return repeats
 
     def _stops(self, anchor: Step, window: _Window) -> Iterator[Stop]:
         quiet: list[Step] = []
@@ -82,11 +88,9 @@ class FreezeFinder(_Judge):
         window = _Window(_steps(shots))
         while anchor := window.peek(0):
             yield anchor.shot
-            stop = self._freeze(anchor, window)
-            count = len(stop.quiet) if stop and self._can_fill(anchor.shot, stop.jump.shot) else 0
+            count = self._move_on(self._likeliest(anchor, window), self._can_fill)
             self.freezes += count > 0
             self.repeats += count
-            self._move_on(count)
             window.drop(1 + count)
 
 
@@ -121,13 +125,12 @@ class RepeatFilter(_Judge):
     def _look_back(self) -> None:
         while True:
             window = _Window(iter(self._undecided))
-            stop = self._freeze(self._undecided[0], window)
+            stop = self._likeliest(self._undecided[0], window)
             if window.ran_out:
                 return
-            count = len(stop.quiet) if stop else 0
-            self._move_on(count)
+            count = self._move_on(stop, lambda before, after: True)
             self._undecided = self._undecided[1 + count :]
-            if stop:
+            if stop and count:
                 self._jump, self._allowed = stop.jump.peak, count + 1
 
 

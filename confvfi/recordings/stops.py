@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import log, sqrt
+from math import inf, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -82,13 +82,13 @@ def freeze_odds(stop: Stop, habit: Habit) -> float:
     number, before, quiet, jump, after = stop
     repeats, habitual = len(quiet), habit.count(number) > 0
     if jump.peak < _LEAST_FIRST_JUMP and not habitual:
-        return 0
+        return -inf
     if not before.ticks:  # with no past, only a second stop tells a freeze from a still start
         if after.peak * _PLAINLY_LARGER > jump.peak:
-            return 0
+            return -inf
         before = jump
     elif repeats > 1 and not habitual and _only_paused(before, jump, after):
-        return 0
+        return -inf
     noise = max(_LEAST_NOISE, *(step.peak for step in quiet))
     odds = (
         -5.1
@@ -103,8 +103,10 @@ def freeze_odds(stop: Stop, habit: Habit) -> float:
         + 1.6 * habitual
         + 3.9 * habit.expects(number, repeats)
     )
+    if not habitual:  # a short freeze on its own is hardly seen, so it is not worth a risk
+        odds -= {1: 2.2, 2: 1.0}.get(repeats, 0)
     if repeats == 1:
-        return odds if habitual else odds - 1.2
+        return odds
     skipped = 1.7 * _log(jump.stride / before.stride, 0.5, 4) + 0.6 * _log(jump.peak, 1, 128)
     return odds + skipped - 2.3 * log(repeats) - 1.3
 
