@@ -33,7 +33,7 @@ async def test_frames_become_whole_packets_that_can_be_sent_again(name):
     hooks.send_from(sender, frames.get)
     await sender.send(parameters)
     for count, timestamp in enumerate((2**32 - 1000, 2000), start=1):
-        frames.put_nowait(Encoded(data, timestamp))
+        frames.put_nowait(Encoded(data, timestamp, is_key=count == 1))
         await until(lambda count=count: len(sent) == 3 * count)
     first = sent[0]
     assert b"".join(depayload(codec, packet.payload) for packet in sent) == 2 * data
@@ -48,6 +48,14 @@ async def test_frames_become_whole_packets_that_can_be_sent_again(name):
     assert rtp.unwrap_rtx(sent[6], 96, 7).payload == sent[1].payload
     [report] = (await sender.getStats()).values()
     assert report.packetsSent == 7
+
+    # Copies must not flood a narrow link, and a key frame makes earlier packets useless.
+    await transport.take(bytes(rtp.RtcpRtpfbPacket(1, 9, 7, [sent[1].sequence_number])) * 4)
+    assert len(sent) == 8
+    frames.put_nowait(Encoded(data, 5000))
+    await until(lambda: len(sent) == 11)
+    await transport.take(bytes(rtp.RtcpRtpfbPacket(1, 9, 7, [sent[2].sequence_number])))
+    assert len(sent) == 11
     await sender.stop()
 
 

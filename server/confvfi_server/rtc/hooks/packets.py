@@ -22,18 +22,35 @@ _SENDER = "_RTCRtpSender__"
 _HEADER = struct.Struct("!BBHLL")
 _SEND_TIME = b"\xff\xfe\xfd"  # holds the place of abs-send-time: no mid has these bytes
 _SEND_TIME_RATE = 2**18
+_RESEND_PAUSE = 0.1  # seconds
 
 
 class _History:
-    """Packets are kept as sent, and parsed only when one is asked for again."""
+    """Packets are kept as sent, and parsed only when one is asked for again.
+
+    A narrow link loses packets for being full, so each needless retransmission loses another.
+    """
 
     def __init__(self, extensions: rtp.HeaderExtensionsMap) -> None:
-        self.packets: dict[int, bytes] = {}
+        self._packets: dict[int, bytes] = {}
+        self._resent: dict[int, tuple[float, int]] = {}  # when last, and how often
         self._extensions = extensions
 
+    def keep(self, number: int, data: bytes) -> None:
+        slot = number % rtp.RTP_HISTORY_SIZE
+        self._packets[slot] = data
+        self._resent.pop(slot, None)
+
+    def clear(self) -> None:
+        self._packets.clear()
+
     def get(self, slot: int) -> rtp.RtpPacket | None:
-        data = self.packets.get(slot)
-        return rtp.RtpPacket.parse(data, self._extensions) if data else None
+        """From the third request on, the last copy is more likely in a queue than lost."""
+        now, (last, count) = time.monotonic(), self._resent.get(slot, (0, 0))
+        if slot not in self._packets or (count > 1 and now - last < _RESEND_PAUSE * (count - 1)):
+            return None
+        self._resent[slot] = now, count + 1
+        return rtp.RtpPacket.parse(self._packets[slot], self._extensions)
 
 
 def send_from(sender: RTCRtpSender, take: Callable[[], Awaitable[Encoded]]) -> None:
@@ -72,13 +89,15 @@ async def _send_all(sender: Any, take: Callable[[], Awaitable[Encoded]]) -> None
         sent_at = (int(now * _SEND_TIME_RATE) % 2**24).to_bytes(3)
         extension = empty[_HEADER.size :].replace(_SEND_TIME, sent_at)
         payloads = _payloads(codec.name, frame.data, room, pictures)
+        if is_video and frame.is_key:  # nothing before it is needed any more
+            history.clear()
         for count, payload in enumerate(payloads, start=1):
             # The marker ends a video frame, and starts a spell of sound.
             marked = count == len(payloads) if is_video else index == 0
             number = next(numbers) % 2**16
             kind = marked << 7 | codec.payloadType
             header = _HEADER.pack(empty[0], kind, number, timestamp, sender._ssrc)
-            data = history.packets[number % rtp.RTP_HISTORY_SIZE] = header + extension + payload
+            history.keep(number, data := header + extension + payload)
             await sender.transport._send_rtp(data)
         budget = state[f"{_SENDER}rtx_budget"] + len(payloads)
         state[f"{_SENDER}rtx_budget"] = min(budget, rtp.RTP_HISTORY_SIZE)
