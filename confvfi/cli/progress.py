@@ -10,9 +10,12 @@ from contextlib import contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float, float | None], None]]:
     """Gives `report(done, total)`. Draws only on a terminal.
 
-    Meanwhile SIGTERM acts as Ctrl-C does, so that half-written files are removed.
+    Meanwhile SIGTERM and SIGHUP act as Ctrl-C does, so that half-written files are removed.
     """
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # `nohup` has set SIGHUP to be ignored, and that must stand.
+    fatal = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
     try:
         if not sys.stderr.isatty():
             yield lambda done, total: None
@@ -24,4 +27,5 @@ def progress_bar(title: str) -> Iterator[Callable[[float, float | None], None]]:
             task = bar.add_task(title, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total)
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)

@@ -49,7 +49,8 @@ def _means(first: Levels, second: Levels) -> NDArray[np.float64]:
         structure = _agreement(sum_variance, gap_variance, _CONTRAST_FLOOR)
         whole = structure * _agreement(sum_power, gap_power, _LIGHT_FLOOR)
         sums += [np.array(cv2.sumElems(part))[:channels] for part in (whole, structure)]
-    return sums / ((height - 2 * _MARGIN) * (width - 2 * _MARGIN))
+    sums /= (height - 2 * _MARGIN) * (width - 2 * _MARGIN)
+    return sums
 
 
 def _moments(levels: Levels) -> tuple[Any, Any]:

@@ -1,12 +1,15 @@
-"""Tells text, which must not be warped, from camera pictures. Masks are 0 or 1."""
+"""Tells text, which must not be warped, from camera pictures."""
 
 from functools import cached_property
 
 import cv2
 import numpy as np
 from cv2.typing import MatLike
+from numpy.typing import NDArray
 
 from confvfi.media.picture import Plane
+
+Mask = NDArray[np.uint8]  # of 0 and 1
 
 _SAMPLED_ROWS, _USUAL_WIDTH = 90, 1280
 # In 8-bit levels.
@@ -29,7 +32,7 @@ class Page:
         self.rows = rows if depth == 8 else (rows >> depth - 8).astype(np.uint8)
 
     @cached_property
-    def blank(self) -> MatLike:
+    def blank(self) -> Mask:
         """Runs of exactly one level are rare in what a camera sees, even after compression."""
         return 1 - _above(_spread(self.rows, 5), 0)
 
@@ -40,7 +43,7 @@ class Page:
         return _share(_above(_spread(self.rows, 9), _EDGE), self.text) >= _PARTLY_TEXT
 
     @cached_property
-    def text(self) -> MatLike | None:
+    def text(self) -> Mask | None:
         """A mask of the words: thin strokes close together on an even ground, by a blank space."""
         rows, letter = self.rows, _letter_width(self.rows)
         if cv2.countNonZero(self.blank) < _LEAST_BLANK * rows.size:
@@ -50,7 +53,7 @@ class Page:
             ground = cv2.morphologyEx(rows, wipe, _box(letter))
             ink = _above(cv2.absdiff(ground, rows), _INK)
             words |= _words(ink & ~_above(_spread(ground, letter), _EDGE))
-        words &= cv2.dilate(1 - _above(_spread(rows, letter), _FLAT), _box(1, 9))
+        words &= _grow(1 - _above(_spread(rows, letter), _FLAT), 1, 9)
         return words if words.any() else None
 
 
@@ -82,7 +85,7 @@ def is_screen(plane: Plane, depth: int = 8) -> bool:
     return Page(plane, depth).is_screen
 
 
-def _words(ink: MatLike) -> MatLike:
+def _words(ink: Mask) -> Mask:
     starts = cv2.subtract(ink, np.roll(ink, 1, axis=1))
     _, top, _, height = cv2.boundingRect(starts)
     if height:
@@ -91,15 +94,15 @@ def _words(ink: MatLike) -> MatLike:
     return _above(starts, _STROKES_IN_A_WORD - 1)
 
 
-def _share(mask: MatLike, words: MatLike) -> float:
+def _share(mask: Mask, words: Mask) -> float:
     """How much of the mask lies in or beside words."""
     if not cv2.hasNonZero(words):
         return 0
-    near = cv2.dilate(words, _box(3 * _letter_width(words), 3))
+    near = _grow(words, 3 * _letter_width(words), 3)
     return cv2.countNonZero(mask & near) / max(1, cv2.countNonZero(mask))
 
 
-def _has_lines(text: MatLike) -> bool:
+def _has_lines(text: Mask) -> bool:
     lines, height = np.flatnonzero(text.any(axis=1)), len(text)
     return bool(len(lines) >= _PAGE_ROWS * height and lines[-1] - lines[0] >= _PAGE_SPAN * height)
 
@@ -114,8 +117,12 @@ def _spread(rows: MatLike, width: int) -> MatLike:
     return cv2.morphologyEx(rows, cv2.MORPH_GRADIENT, _box(width))
 
 
-def _above(levels: MatLike, limit: int) -> MatLike:
-    return cv2.threshold(levels, limit, 1, cv2.THRESH_BINARY)[1]
+def _above(levels: MatLike, limit: int) -> Mask:
+    return np.asarray(cv2.threshold(levels, limit, 1, cv2.THRESH_BINARY)[1], np.uint8)
+
+
+def _grow(mask: Mask, width: int, height: int) -> Mask:
+    return np.asarray(cv2.dilate(mask, _box(width, height)), np.uint8)
 
 
 def _box(width: int, height: int = 1) -> MatLike:

@@ -24,7 +24,8 @@ def plan(
     """With a budget, the slots are those that a live call would get."""
     predict_ms = 0 if budget_ms is None else PREDICT_MS
     timeline = RecordedTimeline[Shot](fps, budget_ms, predict_ms=predict_ms)
-    last, unshown, step = None, None, round(CLOCK_RATE / fps)
+    last: Shot | None = None
+    unshown, step = None, round(CLOCK_RATE / fps)
     for shot in shots:
         apart = separation(last, shot) if last else None
         shot.scene = last.scene + bool(apart) if last else 0

@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -26,13 +27,16 @@ def test_bad_input_gets_one_line(tmp_path):
     assert (done.returncode, done.stderr) == (1, "confvfi: no.mp4 does not exist\n")
 
 
-def test_termination_leaves_no_half_file(tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_termination_leaves_no_half_file(tmp_path, stop):
     source = write_video(tmp_path / "a.mkv", [scene(n % 2) for n in range(400)], rate=2)
-    with subprocess.Popen([*FILL, source, tmp_path / "b.mp4", "--fps", "240"]) as process:
+    heeding = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL);"  # even under nohup
+    command = [*FILL[:2], heeding + FILL[2], "fill", source, tmp_path / "b.mp4", "--fps", "240"]
+    with subprocess.Popen(command) as process:
         while not any(path.stat().st_size for path in tmp_path.glob(".*")):
             assert process.poll() is None
             time.sleep(0.02)
-        process.terminate()
+        process.send_signal(stop)
     assert process.returncode != 0
     assert list(tmp_path.iterdir()) == [source]
 
