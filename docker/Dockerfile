@@ -8,7 +8,6 @@ RUN useradd --uid 10001 --create-home confvfi \
 ENV PATH=/opt/confvfi/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     XDG_CACHE_HOME=/var/cache/confvfi \
-    NUMBA_CACHE_DIR=/var/cache/confvfi/numba \
     CONFVFI_HOST=0.0.0.0 \
     CONFVFI_MEDIA_PORTS=[40000,40199]
 COPY docker/healthcheck.py docker/warm_up.py /usr/local/lib/confvfi/
