@@ -15,6 +15,7 @@ from confvfi.training.recipes import Recipe
 from confvfi.training.reservoir import Reservoir
 
 _LONGEST_GAP = 6  # 5 fps
+_MADE_UP_PREDICTIONS = 0.15  # of the usual share
 
 
 class Batch(NamedTuple):
@@ -65,6 +66,9 @@ def _frame_offsets(dice: Dice, last: Tensor, recipe: Recipe) -> Tensor:
 
     # With no delay to spend, a low rate needs the same times one gap later. A stall is longer.
     predict = dice.chance(recipe.prediction_share)
+    if recipe.synthetic:  # made-up motion carries on far more surely than a person's
+        made_up = staging.staged_count(dice.count)
+        predict[:made_up] &= dice.chance(_MADE_UP_PREDICTIONS)[:made_up]
     stalled = predict & (dice.chance(0.4) | (gap + target > last))
     gap = gap - stalled.long()
     ahead = torch.where(stalled, 1 + dice.below((2 * gap).clamp(max=4).minimum(last - gap)), target)

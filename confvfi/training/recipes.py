@@ -24,8 +24,8 @@ class Recipe:
     """(working size, shrink factor), taken in turn."""
     any_time: bool = True
     """Draw gaps of any length and any t, with an earlier frame. Otherwise plain triplets."""
-    prediction_share: float = 0.3
-    """The share of samples whose target lies after both real frames."""
+    prediction_share: float = 0.4
+    """The share of unstaged samples whose target lies after both real frames."""
     synthetic: bool = True
     """Add camera motion, moving cut-outs, colour changes, noise and compression."""
     quarter_turns: bool = True

@@ -27,6 +27,12 @@ def crop(tiles: Tensor, size: int, dice: Dice, quarter_turns: bool = True) -> Te
     return tiles.flatten(3).gather(3, index).reshape(count, frames, channels, size, size).float()
 
 
+def staged_count(count: int) -> int:
+    """How many samples of a batch, from the first, get motion that was not filmed."""
+    moved = round(_CAMERA_SHARE * count)
+    return max(moved, moved // 2 + round(_CUT_OUT_SHARE * count))
+
+
 def stage(tiles: Tensor, times: Tensor, size: int, shrink: int, dice: Dice) -> Tensor:
     """The first samples get a moving camera, and some of both kinds a cut-out in front."""
     frames = crop(tiles, size, dice)
