@@ -1,13 +1,14 @@
-"""Synthetic footage whose truth is known at any time, and files made from it."""
+"""Synthetic footage whose truth is known at any time, and files made from it.
+
+Only files need PyAV, so the CUDA tests run on a machine without it.
+"""
 
 from fractions import Fraction
 from functools import cache
 
-import av
 import cv2
 import numpy as np
 
-from confvfi.media.frames import to_frame, to_picture
 from confvfi.media.picture import Picture
 
 
@@ -51,6 +52,10 @@ def scene(time, width=160, height=96, *, speed=2.0, seed=0, depth=8, chroma=(2, 
 
 def video_frame(picture):
     """The picture as a PyAV frame with no time."""
+    import av
+
+    from confvfi.media.frames import to_frame
+
     across, down = picture.u.shape[1] < picture.width, picture.u.shape[0] < picture.height
     name = "yuv420p" if down else "yuv422p" if across else "yuv444p"
     name += "" if picture.depth == 8 else f"{picture.depth}le"
@@ -59,6 +64,8 @@ def video_frame(picture):
 
 def write_video(path, pictures, *, indices=None, rate=30, codec="ffv1", options=None):
     """Save pictures at frame numbers `indices` (0, 1, 2, ... by default). ffv1 needs .mkv."""
+    import av
+
     frames = [video_frame(picture) for picture in pictures]
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=rate, options=options or {})
@@ -73,6 +80,10 @@ def write_video(path, pictures, *, indices=None, rate=30, codec="ffv1", options=
 
 def read_video(path):
     """Every picture of a file, in order."""
+    import av
+
+    from confvfi.media.frames import to_picture
+
     with av.open(str(path)) as container:
         return [to_picture(frame) for frame in container.decode(video=0)]
 

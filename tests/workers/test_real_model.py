@@ -1,8 +1,10 @@
+import asyncio
 import subprocess
 import sys
 
 import cv2
 import numpy as np
+import pytest
 
 from confvfi.media.picture import Picture
 from confvfi.workers.pool import WorkerPool
@@ -16,11 +18,16 @@ def panned(shift):
     return Picture(scene[:, shift : shift + 640], grey.u, grey.v)
 
 
-async def test_the_shipped_model_moves_the_picture():
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_the_shipped_model_moves_the_picture(device):
     earlier, before, truth, after = (panned(shift) for shift in (0, 6, 9, 12))
-    async with WorkerPool(device="cpu", workers=1) as pool:
-        stream = await warm_stream(pool, before)
-        made = await stream.render(before, after, 0.5, soon(), (earlier, -1.0))
+
+    async def render():
+        async with WorkerPool(device=device, workers=1) as pool:
+            stream = await warm_stream(pool, before)
+            return await stream.render(before, after, 0.5, soon(), (earlier, -1.0))
+
+    made = asyncio.run(render())
     cross_fade = (before.y.astype(float) + after.y) / 2
     assert np.abs(made.y.astype(float) - truth.y).mean() < np.abs(cross_fade - truth.y).mean() / 2
 
