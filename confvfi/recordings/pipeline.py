@@ -26,7 +26,7 @@ from confvfi.recordings.summary import Summary
 from confvfi.timeline import CLOCK_RATE
 
 _USUAL_FPS = Fraction(30)
-_BATCH_PIXELS, _LONGEST_BATCH = 8_000_000, 32  # that pass from one thread to the next at once
+_BATCH_PIXELS, _LONGEST_BATCH = 8_000_000, 12  # that pass from one thread to the next at once
 
 Progress = Callable[[float, float | None], None]  # seconds written, and in all if that is known
 
