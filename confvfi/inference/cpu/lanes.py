@@ -77,18 +77,17 @@ def _take(builder: Any, values: Any, places: Any) -> Any:
     return taken
 
 
-def _least(builder: Any, values: Any) -> Any:
-    whole = builder.fptosi(values, _INDICES)
-    return _call(builder, f"llvm.vector.reduce.smin.v{LANES}i32", _INDEX, whole)
-
-
 def _truths(builder: Any, mask: Any) -> Any:
     return builder.fcmp_ordered("!=", mask, _FLOATS(None))
 
 
-def _anywhere(builder: Any, mask: Any) -> Any:
+def _find(builder: Any, mask: Any) -> Any:
     bits = builder.bitcast(_truths(builder, mask), ir.IntType(LANES))
-    return builder.icmp_unsigned("!=", bits, bits.type(0))
+    return builder.zext(builder.cttz(bits, ir.IntType(1)(0)), _INDEX)
+
+
+def _whole(builder: Any, values: Any) -> Any:
+    return builder.fptosi(builder.extract_element(values, _INDEX(0)), _INDEX)
 
 
 lanes = _operation(lambda builder, value: value)
@@ -97,8 +96,8 @@ floor, sqrt, absolute = (_operation(_function(name)) for name in ("floor", "sqrt
 larger, smaller = _choice(">"), _choice("<")  # of a NaN and a number, the number
 where = _operation(lambda builder, mask, a, b: builder.select(_truths(builder, mask), a, b))
 take = _operation(_take)  # each lane gets the lane that it names
-least = _operation(_least, types.int32)
-anywhere = _operation(_anywhere, types.boolean)
+find = _operation(_find, types.int32)  # the first lane that is not 0, or else LANES
+whole = _operation(_whole, types.int32)  # the first lane's value
 
 
 def _address(context: Any, builder: Any, array: Any, kind: Any, index: Any) -> Any:
@@ -128,8 +127,8 @@ def _store(_: Any, array: Any, index: Any, values: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         target, vector = _address(context, builder, arguments[0], array, arguments[1]), arguments[2]
         if array.dtype != types.float32:
-            whole = builder.fptosi(_function("rint")(builder, vector), _INDICES)
-            vector = builder.trunc(whole, ir.VectorType(context.get_data_type(array.dtype), LANES))
+            levels = builder.fptosi(_function("rint")(builder, vector), _INDICES)
+            vector = builder.trunc(levels, ir.VectorType(context.get_data_type(array.dtype), LANES))
         fits = builder.icmp_signed(">=", arguments[3], arguments[3].type(LANES))
         with builder.if_else(fits, likely=True) as (whole_vector, some):
             with whole_vector:

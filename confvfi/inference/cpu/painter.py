@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from confvfi.inference.cpu.jit import helper, kernel
-from confvfi.inference.cpu.lanes import LANES, Lanes, absolute, anywhere, lanes, larger, load, store
+from confvfi.inference.cpu.lanes import LANES, Lanes, absolute, find, lanes, larger, load, store
 from confvfi.inference.cpu.sampling import (
     MARGIN,
     at,
@@ -102,7 +102,7 @@ def _agree(before: Samples, after: Samples, y: int, x: int, peak: int) -> bool:
         for row in range(y - 1, y + _TILE_ROWS + 1):
             start = at(before, plane, row + MARGIN, x + MARGIN)
             change = larger(absolute(load(after, start) - load(before, start)), change)
-    return not anywhere(change > _STILL_LEVELS * peak + 0.5)
+    return bool(find(change > _STILL_LEVELS * peak + 0.5) == LANES)
 
 
 @helper
@@ -113,7 +113,7 @@ def _rests(
     spot, reach = spot_on(maps, y + _TILE_ROWS // 2, x, cell[0], cell[1]), lanes(0)
     for field in range((len(maps) - 4) // 3 * 2):
         reach = larger(absolute(enlarged(maps, field, spot)), reach)
-    return not anywhere(reach * max(unit) > _STILL_PIXELS)
+    return bool(find(reach * max(unit) > _STILL_PIXELS) == LANES)
 
 
 @helper

@@ -15,22 +15,21 @@ from confvfi.inference.cpu.jit import helper
 from confvfi.inference.cpu.lanes import (
     LANES,
     Lanes,
-    anywhere,
+    find,
     floor,
     lanes,
     larger,
-    least,
     load,
     ramp,
     smaller,
     take,
     where,
+    whole,
 )
 from confvfi.inference.engine import Floats
 from confvfi.models import formulas
 
 MARGIN = 6  # of a bordered plane: room for any window around a position two samples outside
-_NOWHERE = 1 << 20
 
 
 def room(*shape: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
@@ -98,57 +97,58 @@ def enlarged(fields: Floats, field: int, spot: Spot) -> Lanes:
 
 
 @helper
-def _inside(
-    planes: NDArray[Any], y: int, x: int, down: Lanes, across: Lanes
-) -> tuple[Lanes, Lanes]:
-    """Offsets cut short at the border. Lanes past the end of the row are already served."""
+def _inside(planes: NDArray[Any], y: int, x: int, down: Lanes, across: Lanes) -> tuple[Lanes, ...]:
+    """Offsets cut short at the border, the lanes that are in the row, and one of those."""
     height, width = planes.shape[1] - 2 * MARGIN, planes.shape[2] - 2 * MARGIN
     columns = ramp(x)
     across = smaller(larger(across, -2 - columns), width + 1 - columns)
-    return where(columns < width, clamp(down, -2 - y, height + 1 - y), _NOWHERE), across
+    return (
+        clamp(down, -2 - y, height + 1 - y),
+        across,
+        columns < width,
+        min(LANES // 2, width - 1 - x),
+    )
 
 
 @helper
-def _window(down: Lanes, across: Lanes) -> tuple[int, int, Lanes]:
-    """A corner, and the lanes whose offsets lie less than two samples right of it and below it."""
-    top = least(floor(down))
-    near = down < top + 2
-    left = least(where(near, floor(across), _NOWHERE))
-    return top, left, where(near, across < left + 2, 0)
+def _window(offsets: Lanes, lane: int) -> tuple[int, Lanes, Lanes]:
+    """A start, the offsets counted from it, and which are within two samples, as `lane` is."""
+    start = floor(take(offsets, lane) - 0.5)
+    offsets -= start
+    return whole(start), offsets, where(offsets < 0, 0, offsets < 2)
 
 
 @helper
 def linear(planes: Floats, y: int, x: int, down: Lanes, across: Lanes) -> Lanes:
     """The first of some bordered planes, at each pixel of a run plus its offset."""
-    down, across = _inside(planes, y, x, down, across)
+    down, across, waiting, lane = _inside(planes, y, x, down, across)
     result = lanes(0)
-    while True:
-        top, left, served = _window(down, across)
-        rows, columns = _tent(down - top), _tent(across - left)
-        corner = at(planes, 0, y + top + MARGIN, x + left + MARGIN)
-        result = where(served, _weighted(planes, corner, rows, columns), result)
-        down = where(served, _NOWHERE, down)
-        if not anywhere(down < _NOWHERE):
-            return result
+    while lane < LANES:
+        (top, rows, tall), (left, columns, wide) = _window(down, lane), _window(across, lane)
+        corner, served = at(planes, 0, y + top + MARGIN, x + left + MARGIN), tall * wide
+        result = where(served, _weighted(planes, corner, _tent(rows), _tent(columns)), result)
+        waiting = where(served, 0, waiting)
+        lane = find(waiting)
+    return result
 
 
 @helper
 def cubic(planes: NDArray[Any], y: int, x: int, down: Lanes, across: Lanes) -> tuple[Lanes, Lanes]:
     """As `linear`, of one plane or two."""
-    down, across = _inside(planes, y, x, down, across)
+    down, across, waiting, lane = _inside(planes, y, x, down, across)
     first = second = lanes(0)
-    while True:
-        top, left, served = _window(down, across)
-        rows, columns = _curve(down - top), _curve(across - left)
-        corner = at(planes, 0, y + top + MARGIN - 1, x + left + MARGIN - 1)
-        first = where(served, _weighted(planes, corner, rows, columns), first)
+    while lane < LANES:
+        (top, rows, tall), (left, columns, wide) = _window(down, lane), _window(across, lane)
+        corner, served = at(planes, 0, y + top + MARGIN - 1, x + left + MARGIN - 1), tall * wide
+        weights = _curve(rows), _curve(columns)
+        first = where(served, _weighted(planes, corner, weights[0], weights[1]), first)
         if len(planes) == 2:
             second = where(
-                served, _weighted(planes, at(planes, 1, 0, corner), rows, columns), second
+                served, _weighted(planes, at(planes, 1, 0, corner), weights[0], weights[1]), second
             )
-        down = where(served, _NOWHERE, down)
-        if not anywhere(down < _NOWHERE):
-            return first, second
+        waiting = where(served, 0, waiting)
+        lane = find(waiting)
+    return first, second
 
 
 @helper
