@@ -89,9 +89,9 @@ class Stream:
         self._follow_timeline()
 
     def reserve(self, ms: float) -> None:
-        """Leave this much of the budget, and half at most, to a busy host's own lag."""
+        """Leave this much of the budget, and a third at most, to a busy host's own lag."""
         fps, budget_ms = self.controls.fps, self.controls.budget_ms
-        self._timeline.configure(fps, max(budget_ms - ms, budget_ms / 2))
+        self._timeline.configure(fps, budget_ms - min(ms, budget_ms / 3))
 
     def status(self) -> Status:
         ledger, time = self._ledger, now()

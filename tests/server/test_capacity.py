@@ -20,6 +20,16 @@ async def test_the_search_finds_the_most_streams_to_a_tenth(capacity):
     assert len(tried) == len(set(tried)) <= 12
 
 
+async def test_a_near_miss_gets_one_more_try():
+    results = iter([(1, 98), (1, 100), (2, 97), (2, 98)])
+
+    async def attempt(count):
+        return Trial(*next(results), *[0] * 6)
+
+    assert (await most_that_hold(attempt)).streams == 1
+    assert next(results, None) is None
+
+
 def test_real_calls_are_filled_and_measured(monkeypatch):
     monkeypatch.setattr(streams, "_SETTLING_SECONDS", 1.5)
     [row] = streams_suite(["auto"], [(320, 180)], "cpu", Plan(seconds=1, viewers=2, streams=1))

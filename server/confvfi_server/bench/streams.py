@@ -13,6 +13,7 @@ from confvfi_server.bench.server import Server, Usage, serving
 
 OUTPUT_FPS = 2 * FPS
 ENOUGH_PCT = 99
+_NEAR_MISS_PCT = 96  # one hiccup of the machine can cost this much
 _SETTLING_SECONDS = 4  # for streams to be found choppy and for their delay to rise
 _PRECISION = 0.1  # of the number of streams
 
@@ -63,9 +64,14 @@ def streams_suite(
 
 async def most_that_hold(attempt: Callable[[int], Awaitable[Trial]]) -> Trial:
     """Doubles, then bisects. If not even one stream holds, that trial is returned."""
-    best, too_many = await attempt(1), 0
+
+    async def judge(streams: int) -> Trial:
+        trial = await attempt(streams)
+        return await attempt(streams) if _NEAR_MISS_PCT <= trial.on_time_pct < ENOUGH_PCT else trial
+
+    best, too_many = await judge(1), 0
     while best.holds and (not too_many or too_many > best.streams * (1 + _PRECISION) + 1):
-        trial = await attempt((best.streams + too_many) // 2 if too_many else 2 * best.streams)
+        trial = await judge((best.streams + too_many) // 2 if too_many else 2 * best.streams)
         best, too_many = (trial, too_many) if trial.holds else (best, trial.streams)
     return best
 
