@@ -45,6 +45,15 @@ class Layout(NamedTuple):
         return self.room <= CAPACITY
 
 
+def nameless_memory() -> int:
+    """An empty shared memory, which the kernel frees however its processes end."""
+    # SharedMemory wraps these same calls, but it cannot attach to nameless memory.
+    posix, name = importlib.import_module("_posixshmem"), f"/confvfi-{secrets.token_hex(8)}"
+    descriptor: int = posix.shm_open(name, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600)
+    posix.shm_unlink(name)
+    return descriptor
+
+
 class Mailbox:
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
@@ -52,14 +61,9 @@ class Mailbox:
 
     @classmethod
     def create(cls) -> "Mailbox":
-        """The memory has no name, so the kernel frees it however its two processes end."""
-        # SharedMemory wraps these same calls, but it cannot attach to nameless memory.
-        posix = importlib.import_module("_posixshmem")
-        name = f"/confvfi-{secrets.token_hex(8)}"
         descriptor = None
         try:
-            descriptor = posix.shm_open(name, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600)
-            posix.shm_unlink(name)
+            descriptor = nameless_memory()
             os.ftruncate(descriptor, CAPACITY)
             if sys.platform == "linux":  # a full /dev/shm would otherwise be a SIGBUS mid-call
                 os.posix_fallocate(descriptor, 0, CAPACITY)

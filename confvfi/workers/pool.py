@@ -2,25 +2,23 @@
 
 import asyncio
 import importlib
-import os
-import sys
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Self
 
 from confvfi.errors import ConfvfiError
+from confvfi.workers.cores import usable_cores
 from confvfi.workers.reports import Timing, WorkerState, WorkerStatus
 from confvfi.workers.stream import PoolStream
 from confvfi.workers.worker import Worker
 
-MOST_DEFAULT_WORKERS = 4  # one event loop cannot feed more, and they fit Docker's /dev/shm
+MOST_DEFAULT_WORKERS = 4  # they fit Docker's /dev/shm
 
 
 def default_cpu_workers() -> int:
     """Half of the cores: decoding and encoding need the others."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return max(1, min(cores // 2, MOST_DEFAULT_WORKERS))
+    return max(1, min(usable_cores() // 2, MOST_DEFAULT_WORKERS))
 
 
 class WorkerPool:

@@ -1,10 +1,16 @@
 """Child processes that cannot outlive their parent."""
 
+import asyncio
 import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
+
+LONGEST_PAUSE = 30.0
+# Or glibc gives each frame's memory back to the kernel, and faults it in again for the next.
+_KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 
 
 def spawn(
@@ -18,7 +24,7 @@ def spawn(
         [sys.executable, "-P", "-m", module, *arguments, *map(str, descriptors)],
         stdin=subprocess.PIPE,
         pass_fds=descriptors,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        env=_KEEP_HEAP | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(sys.path)},
         process_group=0,  # Ctrl-C is for the parent, which decides when its children stop
     )
 
@@ -31,3 +37,19 @@ def exit_with_parent() -> None:
         os._exit(0)
 
     threading.Thread(target=wait, daemon=True).start()
+
+
+class RestartPause:
+    """A process that keeps dying must not eat the cores that calls need."""
+
+    def __init__(self) -> None:
+        self._seconds = 0.0
+        self._began = time.monotonic()
+
+    async def wait(self) -> None:
+        """Call it after each death. It doubles, unless the process had lasted."""
+        if time.monotonic() - self._began > 2 * LONGEST_PAUSE:
+            self._seconds = 0.0
+        await asyncio.sleep(self._seconds)
+        self._seconds = min(2 * self._seconds + 0.25, LONGEST_PAUSE)
+        self._began = time.monotonic()

@@ -14,6 +14,7 @@ from confvfi.workers.orders import Failure, Forget, WarmUp, Weigh
 from confvfi.workers.process import OrderFailed, WorkerLost, WorkerProcess
 from confvfi.workers.reports import Miss, Timing, WorkerState
 from confvfi.workers.scheduler import Scheduler
+from confvfi.workers.spawning import LONGEST_PAUSE, RestartPause
 from confvfi.workers.trips import carry
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,6 @@ log = logging.getLogger(__name__)
 USUAL_LAYOUT = Layout((360, 640), (180, 320))
 HANG_SECONDS = 3.0
 WARM_UP_SECONDS = 180.0
-LONGEST_PAUSE = 30.0
 WEIGH_INTERVAL = 1.0
 LARGEST_GPU_BATCH = 8  # a CPU makes a batch no faster than its frames one by one
 
@@ -68,10 +68,9 @@ class Worker:
     async def run(self, started: asyncio.Future[None]) -> None:
         """Runs until cancelled. Only a failure of the first start is raised."""
         mailbox = Mailbox.create()
-        pause = 0.0
+        pause = RestartPause()
         try:
             while True:
-                began = time.monotonic()
                 try:
                     await self._run_process(mailbox, started)
                 except Exception as error:
@@ -79,10 +78,7 @@ class Worker:
                         message = f"the worker on {self.device} did not start: {error}"
                         raise ConfvfiError(message) from error
                     log.warning("Replacing the worker on %s: %s", self.device, error)
-                # A process that keeps dying must not eat the cores that calls need.
-                pause = 0.0 if time.monotonic() - began > 2 * LONGEST_PAUSE else pause
-                await asyncio.sleep(pause)
-                pause = min(2 * pause + 0.25, LONGEST_PAUSE)
+                await pause.wait()
                 self.restarts += 1
         finally:
             self.state = WorkerState.STOPPED

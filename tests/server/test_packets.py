@@ -1,6 +1,7 @@
 """The short cuts for RTP give what aiortc's own way gives."""
 
 import asyncio
+from contextlib import suppress
 
 import pytest
 from aiortc import RTCRtpCodecParameters, RTCRtpHeaderExtensionParameters, rtp
@@ -71,3 +72,13 @@ async def test_rtp_skips_the_queue_and_a_damaged_packet_is_ignored(rig):
         pair.protocol.datagram_received(junk, pair.remote_addr)
     await until(lambda: len(viewer.frames) > seen + 3)
     assert all(map(rtp.is_rtcp, queued))
+
+    theirs = publisher.sender.transport.transport._connection._nominated[1].protocol.transport
+    burst = [b"\x80\xc8" + bytes(1000)] * 20
+    with suppress(BlockingIOError):  # a short packet of the camera's would end the burst
+        while True:
+            pair.protocol.transport._sock.recv(2048)
+    for datagram in burst[1:]:
+        theirs.sendto(datagram, pair.local_addr)
+    pair.protocol.datagram_received(burst[0], pair.remote_addr)
+    assert queued.count(burst[0]) == 20  # in one turn of the loop

@@ -1,13 +1,12 @@
 """All the hosts of one relay."""
 
 import asyncio
-import os
-import sys
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+from confvfi.workers.cores import usable_cores
 from confvfi_server.directory import Directory
 from confvfi_server.metrics import Metrics
 from confvfi_server.processes.hosts import BEAT_SECONDS, Host, OwnHost, ProcessHost
@@ -21,8 +20,7 @@ MOST_DEFAULT_PROCESSES = 16
 
 
 def default_processes() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return max(1, min(cores // CORES_PER_PROCESS, MOST_DEFAULT_PROCESSES))
+    return max(1, min(usable_cores() // CORES_PER_PROCESS, MOST_DEFAULT_PROCESSES))
 
 
 class Fleet:

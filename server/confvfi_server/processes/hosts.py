@@ -5,7 +5,6 @@ import logging
 import os
 import pickle
 import socket
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import cast
@@ -13,7 +12,7 @@ from typing import cast
 from prometheus_client import Metric
 
 from confvfi.errors import ConfvfiError
-from confvfi.workers.spawning import spawn
+from confvfi.workers.spawning import RestartPause, spawn
 from confvfi_server.directory import Directory, LocalDesk
 from confvfi_server.media import Media
 from confvfi_server.metrics import Metrics
@@ -29,7 +28,6 @@ log = logging.getLogger(__name__)
 BEAT_SECONDS = 1.0
 BEATS_TO_HANG = 5
 BEATS_TO_START = 120
-LONGEST_PAUSE = 30.0
 
 
 class Host:
@@ -104,19 +102,15 @@ class ProcessHost(Host):
             await asyncio.wait([self._task])
 
     async def _keep_alive(self, started: asyncio.Future[None]) -> None:
-        pause = 0.0
+        pause = RestartPause()
         while True:
-            began = time.monotonic()
             try:
                 await self._run_process(started)
             except OSError as error:
                 if not started.done():
                     raise
                 log.warning("Replacing a media process: %s", error)
-            # A process that keeps dying must not eat the cores that calls need.
-            pause = 0.0 if time.monotonic() - began > 2 * LONGEST_PAUSE else pause
-            await asyncio.sleep(pause)
-            pause = min(2 * pause + 0.25, LONGEST_PAUSE)
+            await pause.wait()
             self.restarts += 1
 
     async def _run_process(self, started: asyncio.Future[None]) -> None:

@@ -1,14 +1,12 @@
 """Shared memory for the pictures that pass between a media process and the front."""
 
-import importlib
 import mmap
 import os
-import secrets
 import sys
 from typing import NamedTuple
 
 from confvfi.media.picture import Picture
-from confvfi.workers.mailbox import Layout, Mailbox
+from confvfi.workers.mailbox import Layout, Mailbox, nameless_memory
 
 CAPACITY = 2**30  # of addresses: only the pages that have been used take memory
 
@@ -23,11 +21,9 @@ def shared_memory() -> int:
     if sys.platform == "linux":
         descriptor = os.memfd_create("confvfi-shelf")
     else:
-        posix, name = importlib.import_module("_posixshmem"), f"/{secrets.token_hex(12)}"
-        descriptor = posix.shm_open(name, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600)
-        posix.shm_unlink(name)
+        descriptor = nameless_memory()
     os.ftruncate(descriptor, CAPACITY)
-    return int(descriptor)
+    return descriptor
 
 
 class Shelf(Mailbox):

@@ -10,6 +10,8 @@ import pylibsrtp
 from aiortc import RTCPeerConnection, RTCRtpTransceiver, rtp
 
 _RTP_VERSION = 2
+_FULL_DATAGRAM = 900  # bytes: more of its frame is likely to follow
+_READS_AT_ONCE = 64
 _LARGEST_DATAGRAM = 2048  # asyncio would set 256 kB aside for each
 
 
@@ -24,6 +26,18 @@ def _short_cut(dtls: Any, protocol: Any) -> None:
     connection, the_long_way = dtls.transport._connection, protocol.datagram_received
 
     def received(data: bytes, address: tuple[Any, ...]) -> None:
+        """asyncio reads one datagram a turn, which on a busy loop would hold a key frame up."""
+        handle(data, address)
+        for _ in range(_READS_AT_ONCE):
+            if len(data) < _FULL_DATAGRAM or protocol.transport.is_closing():
+                return
+            try:
+                data, address = protocol.transport._sock.recvfrom(_LARGEST_DATAGRAM)
+            except OSError:
+                return
+            handle(data, address)
+
+    def handle(data: bytes, address: tuple[Any, ...]) -> None:
         pair = connection._nominated.get(1)
         chosen = pair and pair.protocol is protocol and pair.remote_addr == address[:2]
         if not (chosen and data and data[0] >> 6 == _RTP_VERSION) or rtp.is_rtcp(data):
