@@ -1,9 +1,8 @@
 """How many bits a second one viewer may be sent. Pure: it is handed the time."""
 
-from typing import NamedTuple
-
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
 from confvfi.timeline.recent import Recent
+from confvfi_server.reception import Reception
 
 # Viewers of like bandwidth land on one rung, and share its encoder.
 RUNGS = tuple(round(40_000 * 1.6**step) for step in range(10))
@@ -13,15 +12,9 @@ _CONGESTED_QUEUE = 250 * TICKS_PER_MS  # more than jitter adds to a round trip
 _LOW_ESTIMATE = 0.75  # of what is sent; jitter alone brings an estimate down to 0.85
 _CONFIRMED = CLOCK_RATE  # an estimate that stays low for this long is no hiccup
 _RISING = 1.03  # of a spell's lowest estimate; a congested link's wavers by less
-_STRAINED_REPORTS = 3  # in a row; two outages can fall into two
+_STRAINED_REPORTS = 3  # in a row; one outage can fall into two
+_DRAINED = 4 * CLOCK_RATE  # by then, congestion is no longer left over from before a step
 _SHORTEST_WAIT, _LONGEST_WAIT = 8 * CLOCK_RATE, 64 * CLOCK_RATE
-
-
-class Reception(NamedTuple):
-    """From a receiver's report."""
-
-    loss: float  # the share of packets, since its last report
-    round_trip: int | None = None
 
 
 class Allowance:
@@ -87,7 +80,9 @@ class Allowance:
 
     def _warn(self, fitting: int, now: int, *, confirmed: bool) -> None:
         self._warned_at = now
-        if confirmed:
+        if self.cap and now - self._moved_at >= _DRAINED:
+            fitting = min(fitting, self.cap - 1)  # an encoder may overshoot its cap
+        if confirmed and not (self.cap and fitting >= self.cap):
             relapse = now - self._raised_at < self._wait
             self._wait = min(2 * self._wait, _LONGEST_WAIT) if relapse else _SHORTEST_WAIT
             self._lower(fitting, now)

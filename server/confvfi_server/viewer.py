@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from confvfi.timeline import TICKS_PER_MS
-from confvfi_server.allowance import Allowance, Reception
+from confvfi_server.allowance import Allowance
 from confvfi_server.frames import Clocks, Codec, Encoded
+from confvfi_server.reception import Reception
 from confvfi_server.rtc.tracks import PacketTrack
 from confvfi_server.timers import now
 

@@ -7,10 +7,13 @@ from playwright.sync_api import expect
 PATIENCE_MS = 60_000
 
 # The loudest sample of an element's sound in 1.3 s. The fake microphone beeps every second.
+# It is null while the page connects again, as it may on a busy machine: that proves no silence.
 LOUDNESS = """async (player) => {
+  const stream = player.srcObject;
+  if (!stream) return new Promise((resolve) => setTimeout(resolve, 2000, null));
   const audio = new AudioContext();
   const ear = new AnalyserNode(audio, { fftSize: 32768 });
-  audio.createMediaStreamSource(player.srcObject).connect(ear);
+  audio.createMediaStreamSource(stream).connect(ear);
   const samples = new Float32Array(ear.fftSize);
   let peak = 0;
   while (audio.currentTime < 1.3) {
@@ -19,7 +22,7 @@ LOUDNESS = """async (player) => {
     peak = Math.max(peak, ...samples);
   }
   await audio.close();
-  return peak;
+  return player.srcObject === stream ? peak : null;
 }"""
 
 
@@ -67,7 +70,8 @@ class Person:
         player = self.tile(name).locator("audio")
         expect(player).to_have_js_property("readyState", 4)
         assert player.evaluate("player => !player.muted && !player.paused")
-        assert any((player.evaluate(LOUDNESS) > 0.01) == sound for _ in range(15))
+        peaks = (player.evaluate(LOUDNESS) for _ in range(15))
+        assert any(peak is not None and (peak > 0.01) == sound for peak in peaks)
 
     def invitation(self):
         self.press("Invite")

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.needs("chromium")
 
 ADMIN = "an-admin-token-for-these-tests"
 SETTINGS = {"CONFVFI_ADMIN_TOKEN": ADMIN, "CONFVFI_MAX_ROOM_SIZE": "3"}
+SETTINGS["CONFVFI_PEER_TIMEOUT_S"] = "60"  # a starved browser can be silent for many seconds
 MARKUP = "<img src=x>Cy"
 
 

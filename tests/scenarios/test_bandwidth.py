@@ -2,7 +2,8 @@
 
 import itertools
 
-from confvfi_server.allowance import Allowance, Reception
+from confvfi_server.allowance import Allowance
+from confvfi_server.reception import Reception, Receptions
 
 
 def watch(seconds, capacity=lambda time: 1e7, estimate=None, limit=None):
@@ -49,6 +50,22 @@ def test_a_fixed_estimate_and_a_limit_are_both_obeyed_for_good():
     for caps in (watch(90, estimate=lambda time: 128_000), watch(90, limit=128_000)):
         assert all(64_000 < cap <= 128_000 for cap in caps[3:])
     assert not any(watch(10, limit=2_000_000))
+
+
+def test_a_browsers_flurry_of_reports_is_summed_up():
+    receptions = Receptions()  # every other report covers two packets, and one of them is lost
+    totals = [(10 * n - 8 * (n % 2) + 8, (n + 1) // 2, None, 9000 * n) for n in range(21)]
+    found = [summary for report in totals if (summary := receptions.add(*report))]
+    assert len(found) == 4
+    assert all(0.03 < summary.loss < 0.08 for summary in found)
+
+
+def test_an_encoder_that_overshoots_its_cap_is_capped_lower():
+    allowance = Allowance()
+    for frame in range(300):
+        allowance.note_sent(2 * (allowance.cap or 500_000) // 240, 3000 * frame)
+        allowance.note_estimate(280_000, 3000 * frame)
+    assert 2 * allowance.cap < 400_000
 
 
 def test_heavy_loss_lowers_the_rate_and_outages_do_not():

@@ -30,7 +30,7 @@ _LIBRARIES = {
             "deadline": "realtime",
             "cpu-used": "-8",
             "lag-in-frames": "0",
-            "static-thresh": "300",
+            "static-thresh": "200",
             "qmin": "4",
             "qmax": "56",
             "max-intra-rate": "600",
@@ -48,7 +48,7 @@ _LIBRARIES = {
     ),
 }
 # VP8 starts at its coarsest and takes a second to find its rate, which would show at each switch.
-_UNCAPPED = {Codec.VP8: {"qmax": "32"}, Codec.H264: {}}
+_UNCAPPED = {Codec.VP8: {"qmax": "40"}, Codec.H264: {}}
 
 
 def bit_rate(width: int, height: int, source_rate: int = 0) -> int:

@@ -7,8 +7,9 @@ from aiortc import RTCRtpSender, clock, rtp
 
 from confvfi.timeline import CLOCK_RATE
 from confvfi.timeline.ticks import rtp_step
-from confvfi_server.allowance import Reception
+from confvfi_server.reception import Reception, Receptions
 from confvfi_server.rtc.hooks.patching import overhear, override
+from confvfi_server.timers import now
 
 _FIR_ENTRY = 8  # bytes, of which the first four are an SSRC
 
@@ -40,12 +41,14 @@ def on_reception_report(
     requested: Callable[[int], None],
 ) -> None:
     """Hear a viewer's bandwidth estimate, how its link fares, and how many packets it asks for."""
+    receptions = Receptions()
 
     def hear(packet: rtp.AnyRtcpPacket) -> None:
         if isinstance(packet, rtp.RtcpRrPacket | rtp.RtcpSrPacket):
             for report in packet.reports:
-                if report.ssrc == sender._ssrc:
-                    reception(Reception(report.fraction_lost / 256, _round_trip(report)))
+                counts = report.highest_sequence, report.packets_lost, _round_trip(report)
+                if report.ssrc == sender._ssrc and (summary := receptions.add(*counts, now())):
+                    reception(summary)
         elif isinstance(packet, rtp.RtcpRtpfbPacket):
             requested(len(packet.lost))
         elif isinstance(packet, rtp.RtcpPsfbPacket) and packet.fmt == rtp.RTCP_PSFB_APP:
