@@ -1,5 +1,6 @@
 """A PMCRNet's layers under OpenVINO. They are traced once; later starts do not load torch."""
 
+import sys
 import tempfile
 import threading
 from contextlib import suppress
@@ -59,6 +60,8 @@ def load_layers(checkpoint: Path, threads: int | None) -> list[Layers]:
 def _traced(checkpoint: Path) -> Path:
     folder = cache_folder() / digest(checkpoint.read_bytes(), openvino.__version__.encode())
     if not folder.exists():
+        if sys.stderr.isatty():
+            print("confvfi: compiling the model for this machine, once", file=sys.stderr)
         from confvfi.inference.cpu.export import export
 
         try:

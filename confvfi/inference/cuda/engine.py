@@ -3,10 +3,11 @@
 One frame's kernels are too small to fill a GPU, so frames run side by side in lanes.
 """
 
+import gc
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
 from itertools import cycle
 from pathlib import Path
@@ -60,11 +61,13 @@ class _Graph:
             function(*self._inputs)  # kernels may not be chosen or compiled during a capture
             lane.recording.synchronize()
             # Not `torch.cuda.graph`, which waits for every lane and empties the allocator.
-            self._graph.capture_begin(lane.memory, "thread_local")
-            try:
+            with ExitStack() as capture:
+                if gc.isenabled():  # freeing a dropped model's graphs would spoil the capture
+                    gc.disable()
+                    capture.callback(gc.enable)
+                self._graph.capture_begin(lane.memory, "thread_local")
+                capture.callback(self._graph.capture_end)
                 self._outputs = function(*self._inputs)
-            finally:
-                self._graph.capture_end()
 
     def __call__(self, inputs: Sequence[Tensor]) -> Any:
         for target, source in zip(self._inputs, inputs, strict=True):
