@@ -166,7 +166,7 @@ class Timeline(PacedPlanner[H]):
         if not break_in_time(after.time - before.time, jumped=False):
             needs = delay.needs(equal_parts(before.time, after.time, missing + 1), now)
         if now - after.time - delay.fastest > JITTER:
-            needs.append(now - after.time)
+            needs.append(min(now - after.time, delay.ceiling))
         wanted = self._filling or (self._as_it_arrives.choppy and not self.barred)
         delay.follow(needs, after.time - before.time, now, wanted=wanted)
 
