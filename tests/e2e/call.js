@@ -19,9 +19,14 @@ function camera({ draw, fps, scale = 1 }) {
   const canvas = Object.assign(document.createElement("canvas"), size);
   const [track] = canvas.captureStream().getVideoTracks();
   track.contentHint = "detail"; // keeps the size on a busy machine
-  let index = 0;
-  const timer = setInterval(() => draw(canvas.getContext("2d"), index++), 1000 / fps);
-  return { canvas, track, stop: () => clearInterval(timer) };
+  // setInterval rounds to whole ms, and Chromium lets a rate that is slightly off drift by a frame.
+  let index = 0, due = performance.now(), timer;
+  (function film() {
+    draw(canvas.getContext("2d"), index++);
+    due = Math.max(due + 1000 / fps, performance.now());
+    timer = setTimeout(film, due - performance.now());
+  })();
+  return { canvas, track, stop: () => clearTimeout(timer) };
 }
 
 // `route` is the relay's variant, "direct" for no server, or another server's { whip, whep }.

@@ -30,7 +30,6 @@ if __name__ == "__main__":
         page.goto(relay.url)
         phases = [phase | {"count": 10} for phase in PHASES.values()]
         routes = run(page, "measureSync", routes=["smooth", "direct"], phases=phases)
-    print(f"{'Median ms':22} relay  direct  first three, less direct")
+    print(f"{'Median ms':22} relay  its first three  direct")
     for name, relayed, direct in zip(PHASES, *routes, strict=True):
-        after_switch = median(relayed[:3]) - median(direct[:3])
-        print(f"{name:22}{median(relayed):6.0f}{median(direct):8.0f}{after_switch:13.0f}")
+        print(f"{name:22}{median(relayed):6.0f}{median(relayed[:3]):17.0f}{median(direct):8.0f}")
