@@ -13,8 +13,7 @@ import typer
 
 from confvfi.cli.options import AsJson, Device, Model, Overwrite, parse_fps
 from confvfi.cli.progress import progress_bar
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of malloc.h
+from confvfi.heap import keep_freed_memory
 
 
 def fill(
@@ -87,13 +86,8 @@ def fill(
 
 def _spare_the_cpu() -> None:
     """Settings of the whole process, which `fill_file` must leave to its caller."""
-    import ctypes
-
     # The pipeline has threads of its own. These pools only spin, on pictures this small.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     gc.set_threshold(50_000)  # imports make many objects, and no garbage
-    # glibc would hand each frame's memory back to the kernel, and fault it in for the next one.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    keep_freed_memory(256)

@@ -10,6 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from confvfi.heap import keep_freed_memory
 from confvfi.inference.interpolator import Interpolator, load_interpolator
 from confvfi.media.picture import Picture
 from confvfi.workers.worker import LARGEST_GPU_BATCH
@@ -27,6 +28,7 @@ def measure(model: str, device: str, width: int, height: int, seconds: float) ->
 def _measure(model: str, device: str, width: int, height: int, seconds: float) -> dict[str, Any]:
     """Latency is a lone stream's. A GPU's rate is that of several streams, as its worker has."""
     cv2.setNumThreads(1)
+    keep_freed_memory()
     interpolator = load_interpolator(model, device, threads=1)
     interpolator.warm_up(width, height)
     pictures = _panning(width, height)

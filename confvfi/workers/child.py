@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from confvfi.errors import ConfvfiError
+from confvfi.heap import keep_freed_memory
 from confvfi.media.picture import Picture
 from confvfi.workers.mailbox import Layout, Mailbox
 from confvfi.workers.orders import Failure, Forget, Order, Step, Trip, WarmUp, Weigh
@@ -123,6 +124,7 @@ def _serve(renderer: Renderer, line: str) -> NoReturn:
 
 def main(backend: str, device: str, frames: str, warm_ups: str, memory: str) -> None:
     exit_with_parent()
+    keep_freed_memory()
     sys.setswitchinterval(SWITCH_SECONDS)
     renderer = Renderer(importlib.import_module(backend), device, Mailbox(int(memory)))
     threading.Thread(target=_serve, args=(renderer, warm_ups)).start()

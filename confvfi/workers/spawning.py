@@ -9,8 +9,6 @@ import time
 from collections.abc import Sequence
 
 LONGEST_PAUSE = 30.0
-# Or glibc gives each frame's memory back to the kernel, and faults it in again for the next.
-_KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 
 
 def spawn(
@@ -24,7 +22,7 @@ def spawn(
         [sys.executable, "-P", "-m", module, *arguments, *map(str, descriptors)],
         stdin=subprocess.PIPE,
         pass_fds=descriptors,
-        env=_KEEP_HEAP | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         process_group=0,  # Ctrl-C is for the parent, which decides when its children stop
     )
 

@@ -41,4 +41,4 @@ def check(name, t, earlier_t, **shape):
 
 if __name__ == "__main__":
     check("pmcrnet-nano", 1.5, -0.5, width=45, height=31, depth=10, chroma=(2, 1))
-    check("stdcnet", 0.3, -1.0, width=40, height=30)
+    check("stdcnet", 0.3, -1.0, width=30, height=28)

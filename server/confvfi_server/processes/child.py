@@ -9,6 +9,7 @@ import socket
 import sys
 from typing import Any
 
+from confvfi.heap import keep_freed_memory
 from confvfi.workers.spawning import exit_with_parent
 from confvfi_server.logs import start_logging
 from confvfi_server.media import Media
@@ -44,6 +45,7 @@ def main(channel: str, memory: str) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd sends it to all, and the front drains
     settings: Settings = pickle.load(sys.stdin.buffer)
     exit_with_parent()
+    keep_freed_memory()
     start_logging(settings)
     asyncio.run(serve(settings, socket.socket(fileno=int(channel)), Shelf(int(memory))))
 
