@@ -8,15 +8,14 @@ from functools import partial
 from typing import cast
 
 from confvfi.media.picture import Picture
+from confvfi.workers.anchors import KEPT_PER_STREAM
+from confvfi.workers.balancer import INTERVAL, Demand
 from confvfi.workers.mailbox import Layout
 from confvfi.workers.reports import Miss
 from confvfi.workers.stream import PoolStream
 from confvfi_server.processes.lender import Request, Standing
 from confvfi_server.processes.link import Link
 from confvfi_server.processes.shelf import Place, Shelf
-
-KEPT_PER_STREAM = 4  # real frames that the next requests may need again
-_NEWS_INTERVAL = 0.1
 
 
 class Borrower:
@@ -67,7 +66,7 @@ class RemoteStream:
         self._in_use: Counter[Picture] = Counter()
         self._layout: Layout | None = None
         self._news_due = 0.0
-        self._max_compute = 0.05
+        self._max_compute = Demand.max_compute
         self._closed = False
 
     @property
@@ -85,7 +84,7 @@ class RemoteStream:
     def add(self, picture: Picture) -> None:
         layout, now = Layout.of(picture), time.monotonic()
         if layout != self._layout or now >= self._news_due:
-            self._layout, self._news_due = layout, now + _NEWS_INTERVAL
+            self._layout, self._news_due = layout, now + INTERVAL
             self._tell("add", layout)
 
     def render(
