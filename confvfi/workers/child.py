@@ -42,15 +42,17 @@ class Renderer:
             case Weigh():
                 return self._backend.gpu_memory(self._device)
             case Forget():
-                return self._forget(order.anchors)
+                self._forget(order.anchors)
+                return None
             case Trip():
                 began = time.monotonic()
                 begun = [_attempt(self._begin, step) for step in order.steps]
                 failures = [_attempt(step) if callable(step) else step for step in begun]
                 return time.monotonic() - began, failures
 
-    def _forget(self, numbers: Sequence[int]) -> int:
-        return sum(self._anchors.pop(number, None) is not None for number in numbers)
+    def _forget(self, numbers: Sequence[int]) -> None:
+        for number in numbers:
+            self._anchors.pop(number, None)
 
     def _begin(self, step: Step) -> Callable[[], None] | None:
         model, anchors = self._models[step.model], self._anchors

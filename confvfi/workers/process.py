@@ -10,6 +10,8 @@ from confvfi.workers.mailbox import Mailbox
 from confvfi.workers.orders import Failure, Order
 from confvfi.workers.spawning import spawn
 
+_SILENCE = object()  # in place of an answer, from a process that died or hung
+
 
 class WorkerLost(Exception):
     """The process died or hung, and must be replaced."""
@@ -37,16 +39,16 @@ class Line:
 
     async def ask(self, order: Order, patience: float) -> Any:
         self._answer = self._loop.create_future()
-        timer = self._loop.call_later(patience, self._settle, None)
+        timer = self._loop.call_later(patience, self._settle, _SILENCE)
         try:
             self._connection.sendall(pickle.dumps(order))
             answer = await self._answer
         except OSError:
-            answer, self._alive = None, False
+            answer, self._alive = _SILENCE, False
         finally:
             timer.cancel()
             self._answer = None
-        if answer is None:
+        if answer is _SILENCE:
             self.check()
             raise WorkerLost(f"hung for {patience:.0f} s")
         if isinstance(answer, Failure):
@@ -68,7 +70,7 @@ class Line:
         except (EOFError, OSError, pickle.UnpicklingError):
             self._loop.remove_reader(self._connection.fileno())
             self._alive = False
-            self._settle(None)
+            self._settle(_SILENCE)
             self._on_death()
 
     def _settle(self, answer: Any) -> None:
