@@ -1,6 +1,7 @@
 """Where compiled kernels and traced layers are kept between starts."""
 
 import hashlib
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -18,12 +19,17 @@ _SOURCES = [
 
 def cache_folder() -> Path:
     """Named after the sources, since Numba notices a change only in a kernel's own file."""
-    folder = user_cache_path("confvfi") / digest(*map(Path.read_bytes, sorted(_SOURCES)))
+    folder = user_cache_path("confvfi") / _sources_digest()
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise unwritable(folder, error) from error
     return folder
+
+
+@cache
+def _sources_digest() -> str:
+    return digest(*map(Path.read_bytes, sorted(_SOURCES)))
 
 
 def digest(*contents: bytes) -> str:
