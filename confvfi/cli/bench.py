@@ -50,14 +50,14 @@ def bench(
     rows: Sequence[Mapping[str, object]]
     with progress_bar("Measuring") as report:
         if suite is Suite.NETWORK:
-            from confvfi_server.bench.suite import network_suite
+            from confvfi_server.bench.network.suite import network_suite
 
             if size or len(model or []) > 1:
                 raise typer.BadParameter("the network suite takes one --model, and no --size")
             rows = network_suite(model[0] if model else "auto", device, seconds, report)
         elif suite is Suite.STREAMS:
             from confvfi.workers.pool import WorkerPool
-            from confvfi_server.bench.streams import Plan, streams_suite
+            from confvfi_server.bench.capacity.suite import Plan, streams_suite
 
             models = model or WorkerPool(device=device).models()
             rows = streams_suite(models, sizes, device, Plan(seconds, viewers, streams), report)

@@ -32,9 +32,9 @@ def token(
         typer.echo(secrets.token_hex(24))
         return
 
-    from confvfi_server import tokens
-    from confvfi_server.names import check_room, check_stream
-    from confvfi_server.refusal import Refusal
+    from confvfi_server.common.errors import HttpError
+    from confvfi_server.common.names import check_room, check_stream
+    from confvfi_server.control import tokens
     from confvfi_server.settings import load_settings
 
     try:
@@ -46,7 +46,7 @@ def token(
             *(tokens.join(check_room(room)) for room in join or ()),
             *[tokens.METRICS] * metrics,
         ]
-    except Refusal as refusal:
+    except HttpError as refusal:
         raise ConfvfiError(str(refusal)) from refusal
     if not scopes:
         raise ConfvfiError("say what the token is for, such as --publish STREAM or --join ROOM")

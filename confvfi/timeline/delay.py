@@ -1,7 +1,7 @@
 """How long to hold a live stream back: what its gaps have needed lately, within the budget."""
 
-from confvfi.timeline.recent import Recent
 from confvfi.timeline.ticks import TICKS_PER_MS
+from confvfi.timeline.window import SlidingWindow
 
 _FIRST_GUESS = 15 * TICKS_PER_MS  # the cost of a picture, until one has been measured
 _LEAN = 7 * TICKS_PER_MS  # a viewer's jitter buffer hides a picture that is this late
@@ -20,8 +20,8 @@ class Delay:
         self.fastest = 0  # the shift at which the quickest recent frame would not wait at all
         # What a new picture takes. The first of a gap includes work that the others reuse.
         self.first_cost = self.further_cost = _FIRST_GUESS
-        self._transits, self._needs = Recent(4), Recent(4)
-        self._first_costs, self._further_costs = Recent(3), Recent(3)
+        self._transits, self._needs = SlidingWindow(4), SlidingWindow(4)
+        self._first_costs, self._further_costs = SlidingWindow(3), SlidingWindow(3)
         self._last_need: int | None = None
 
     @property

@@ -1,7 +1,7 @@
 """Whether a live stream is choppy enough to be worth filling, with hysteresis."""
 
-from confvfi.timeline.recent import Recent
 from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS
+from confvfi.timeline.window import SlidingWindow
 
 STALL = 55 * TICKS_PER_MS  # a frame this overdue is worth predicting; one skipped frame is not
 _MISSING_SECONDS, _MOST_MISSING = 2, 3
@@ -13,7 +13,7 @@ class Health:
 
     def __init__(self) -> None:
         self.choppy = False
-        self._missing = Recent(_MISSING_SECONDS)
+        self._missing = SlidingWindow(_MISSING_SECONDS)
         self._calm = _SHORTEST_CALM
         self._troubled_at = 0
         self._recovered_at: int | None = None

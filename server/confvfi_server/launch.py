@@ -5,8 +5,8 @@ from collections.abc import Callable
 from importlib import import_module
 
 from confvfi.workers.pool import WorkerPool
-from confvfi_server.logs import start_logging
 from confvfi_server.settings import Settings
+from confvfi_server.settings.logs import start_logging
 
 
 async def launch(settings: Settings, say: Callable[[str], None]) -> None:
@@ -14,8 +14,8 @@ async def launch(settings: Settings, say: Callable[[str], None]) -> None:
     pool = WorkerPool(settings.model, settings.device, settings.workers or None)
     warming = asyncio.create_task(pool.start())
     try:
-        await asyncio.to_thread(import_module, "confvfi_server.run")
-        from confvfi_server.run import run_relay
+        await asyncio.to_thread(import_module, "confvfi_server.server")
+        from confvfi_server.server import run_relay
 
         await run_relay(settings, pool, warming, say)
     finally:

@@ -12,13 +12,13 @@ from confvfi.errors import ConfvfiError
 from confvfi.media.frames import to_frame, to_picture
 from confvfi.timeline import CLOCK_RATE, Timeline
 from confvfi.workers.pool import WorkerPool
-from confvfi_server.controls import Screen
-from confvfi_server.frames import Image
-from confvfi_server.inspector import Inspector
-from confvfi_server.ledger import Ledger
-from confvfi_server.metrics import Metrics
-from confvfi_server.smoother import Smoother
-from confvfi_server.timers import now
+from confvfi_server.common.controls import Screen
+from confvfi_server.common.frames import Image
+from confvfi_server.common.metrics import Metrics
+from confvfi_server.common.timers import now
+from confvfi_server.stream.inspector import Inspector
+from confvfi_server.stream.smoother import Smoother
+from confvfi_server.stream.stats import Stats
 
 _MOST_WAITING = 8  # a reader that falls further behind loses the oldest frames
 
@@ -87,7 +87,7 @@ class SmoothedTrack(MediaStreamTrack):
             await pool.close()
 
     async def _smooth(self, pool: WorkerPool) -> None:
-        inspector, ledger = Inspector(Screen.AUTO), Ledger(Metrics())
+        inspector, ledger = Inspector(Screen.AUTO), Stats(Metrics())
         smoother = Smoother(self._timeline, pool.open_stream(), ledger, self._show, lambda: None)
         with closing(smoother):
             while True:

@@ -6,9 +6,9 @@ import pytest
 from confvfi.timeline import TICKS_PER_MS
 from confvfi.timeline.delay import Delay
 from confvfi.workers.pool import WorkerPool
-from confvfi_server.app import create_app
-from confvfi_server.metrics import Metrics
-from confvfi_server.relay import Relay
+from confvfi_server.api.app import create_app
+from confvfi_server.common.metrics import Metrics
+from confvfi_server.control.relay import Relay
 from confvfi_server.settings import Settings
 from tests.bridges.servers import MediaMtx
 from tests.workers.helpers import soon

@@ -5,10 +5,10 @@ import socket
 import pytest
 
 from confvfi.errors import ConfvfiError
-from confvfi_server import tokens
 from confvfi_server.bridges import progress
 from confvfi_server.bridges.description import read_description
 from confvfi_server.bridges.progress import BridgeError, Cause, NotLive, Progress
+from confvfi_server.control import tokens
 from confvfi_server.settings import load_settings
 from tests.bridges import manual
 from tests.bridges.servers import free_port

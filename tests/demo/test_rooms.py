@@ -15,11 +15,11 @@ from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus
 
 from confvfi.timeline.slots import Reason
-from confvfi_server.metrics import Metrics
-from confvfi_server.relay import Relay
-from confvfi_server.run import Server
+from confvfi_server.common.metrics import Metrics
+from confvfi_server.control.relay import Relay
+from confvfi_server.control.tokens import join, publish, watch
+from confvfi_server.server import Server
 from confvfi_server.settings import Settings
-from confvfi_server.tokens import join, publish, watch
 from tests.server.clients import Publisher
 from tests.workers.helpers import fake_pool
 

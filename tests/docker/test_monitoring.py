@@ -10,7 +10,7 @@ import httpx
 import pytest
 import yaml
 
-from confvfi_server.tokens import METRICS
+from confvfi_server.control.tokens import METRICS
 from tests.bridges.servers import free_port
 from tests.server.conftest import ADMIN, Rig
 from tests.server.programs import running

@@ -6,7 +6,7 @@ import threading
 import httpx
 import pytest
 
-from confvfi_server.bench.link import Conditions, Link
+from confvfi_server.bench.network.link import Conditions, Link
 from tests.e2e.test_browser import run
 
 pytestmark = pytest.mark.needs("chromium")

@@ -2,13 +2,13 @@
 
 import itertools
 
-from confvfi_server.allowance import Allowance
-from confvfi_server.reception import Reception, Receptions
+from confvfi_server.stream.egress.bitrate import BitrateController
+from confvfi_server.stream.egress.reception import Reception, Receptions
 
 
 def watch(seconds, capacity=lambda time: 1e7, estimate=None, limit=None):
     """The cap at each second, for 1 Mb/s to a receiver that estimates as browsers do."""
-    allowance, caps = Allowance(), []
+    allowance, caps = BitrateController(), []
     allowance.limit = limit
     for frame in range(30 * seconds):
         time, rate = frame / 30, allowance.cap or 1_000_000
@@ -61,7 +61,7 @@ def test_a_browsers_flurry_of_reports_is_summed_up():
 
 
 def test_an_encoder_that_overshoots_its_cap_is_capped_lower():
-    allowance = Allowance()
+    allowance = BitrateController()
     for frame in range(300):
         allowance.note_sent(2 * (allowance.cap or 500_000) // 240, 3000 * frame)
         allowance.note_estimate(280_000, 3000 * frame)
@@ -70,7 +70,7 @@ def test_an_encoder_that_overshoots_its_cap_is_capped_lower():
 
 def test_heavy_loss_lowers_the_rate_and_outages_do_not():
     for shares, lowered in (([0, 0.3, 0, 0.3, 0.3, 0], False), ([0, 0, 0.3, 0.3, 0.3], True)):
-        allowance = Allowance()
+        allowance = BitrateController()
         for second, share in enumerate(shares):
             allowance.note_sent(125_000, 90_000 * second)
             allowance.note_reception(Reception(share), 90_000 * second)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from confvfi.timeline import Reason
-from confvfi_server.controls import Screen
-from confvfi_server.frames import Image
-from confvfi_server.inspector import Inspector
+from confvfi_server.common.controls import Screen
+from confvfi_server.common.frames import Image
+from confvfi_server.stream.inspector import Inspector
 from tests.footage import page, scene, video_frame
 
 

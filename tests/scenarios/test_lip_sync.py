@@ -2,7 +2,7 @@
 
 import pytest
 
-from confvfi_server.alignment import Alignment
+from confvfi_server.stream.sync.alignment import Alignment
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ from contextlib import nullcontext
 import httpx
 import pytest
 
-from confvfi_server.metrics import Metrics
-from confvfi_server.relay import Relay
-from confvfi_server.run import Server
+from confvfi_server.common.metrics import Metrics
+from confvfi_server.control.collectors import Totals
+from confvfi_server.control.relay import Relay
+from confvfi_server.server import Server
 from confvfi_server.settings import Settings
-from confvfi_server.telemetry import Totals
 from tests.server.clients import Publisher, Viewer
 from tests.workers.helpers import fake_pool, until
 

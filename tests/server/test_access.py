@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 from confvfi.cli.main import app
 from confvfi.errors import ConfvfiError
 from confvfi_server.api.rate import ADDRESSES_REMEMBERED, RateLimit
-from confvfi_server.logs import Formatter
-from confvfi_server.tokens import METRICS, join, publish, watch, whole_room
+from confvfi_server.control.tokens import METRICS, join, publish, watch, whole_room
+from confvfi_server.settings.logs import Formatter
 from tests.server.clients import SDP, Publisher, Viewer
 from tests.server.conftest import ADMIN, configured
 

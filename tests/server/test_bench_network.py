@@ -3,11 +3,11 @@
 import av
 import pytest
 
-from confvfi_server.bench.landscape import Landscape
-from confvfi_server.bench.link import Conditions, Link
-from confvfi_server.bench.viewing import Viewing
-from confvfi_server.frames import Codec, Encoded, Image
-from confvfi_server.metrics import Metrics
+from confvfi_server.bench.network.landscape import Landscape
+from confvfi_server.bench.network.link import Conditions, Link
+from confvfi_server.bench.network.viewing import Viewing
+from confvfi_server.common.frames import Codec, Encoded, Image
+from confvfi_server.common.metrics import Metrics
 from confvfi_server.rtc.encoder import Encoder
 from tests.workers.helpers import until
 

@@ -10,7 +10,7 @@ import weakref
 import pytest
 
 from confvfi.timeline.ticks import rtp_step
-from confvfi_server.frames import Encoded
+from confvfi_server.common.frames import Encoded
 from confvfi_server.rtc import hooks
 from tests.server.clients import SDP, Publisher
 from tests.workers.helpers import until

@@ -3,8 +3,8 @@
 import pytest
 
 from confvfi.errors import ConfvfiError
-from confvfi_server.bench import streams
-from confvfi_server.bench.streams import Plan, Trial, most_that_hold, streams_suite
+from confvfi_server.bench.capacity import suite as streams
+from confvfi_server.bench.capacity.suite import Plan, Trial, most_that_hold, streams_suite
 
 
 @pytest.mark.parametrize("capacity", [0, 1, 2, 5, 8, 70])

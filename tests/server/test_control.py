@@ -7,7 +7,7 @@ import signal
 import httpx
 import pytest
 
-from confvfi_server.tokens import publish, watch, whole_room
+from confvfi_server.control.tokens import publish, watch, whole_room
 from tests.server.conftest import ADMIN, bearer, configured
 from tests.workers.helpers import until
 

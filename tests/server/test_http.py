@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from confvfi_server.run import _listen
+from confvfi_server.server import _listen
 from tests.server.clients import SDP, Publisher, Viewer
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from confvfi_server.frames import Codec
+from confvfi_server.common.frames import Codec
 from confvfi_server.rtc import intake
 from confvfi_server.rtc.assembler import Piece
 from confvfi_server.rtc.publishing import tune_answer
@@ -17,7 +17,7 @@ class Wire:
         self.ms, self.codec = 1000, Codec.VP8
         self.frames, self.nacks, self.plis, self.sent = [], [], [], {}
         monkeypatch.setattr(intake, "now", lambda: 90 * self.ms)
-        monkeypatch.setattr(intake.Alarm, "set", lambda _, ticks: setattr(self, "wake", ticks))
+        monkeypatch.setattr(intake.Timer, "set", lambda _, ticks: setattr(self, "wake", ticks))
         feedback = intake.Feedback(
             lambda ssrc, numbers: self.nacks.append((self.ms, numbers)),
             lambda ssrc: self.plis.append((self.ms, ssrc)),

@@ -8,7 +8,7 @@ from aiortc import RTCRtpCodecParameters, RTCRtpHeaderExtensionParameters, rtp
 from aiortc.codecs import depayload
 from aiortc.rtcrtpparameters import RTCRtpSendParameters
 
-from confvfi_server.frames import Encoded
+from confvfi_server.common.frames import Encoded
 from confvfi_server.rtc import hooks
 from tests.workers.helpers import until
 

@@ -11,14 +11,14 @@ import pytest
 
 from confvfi.workers.mailbox import Layout
 from confvfi.workers.reports import Miss
-from confvfi_server.directory import Directory, LocalDesk
-from confvfi_server.events import Events
+from confvfi_server.common.errors import HttpError
+from confvfi_server.control.events import Events
+from confvfi_server.control.registry import Directory, LocalDesk
 from confvfi_server.processes import hosts, shelf
 from confvfi_server.processes.borrower import KEPT_PER_STREAM, Borrower
 from confvfi_server.processes.lender import Lender
 from confvfi_server.processes.link import Link
 from confvfi_server.processes.shelf import Shelf
-from confvfi_server.refusal import Refusal
 from tests.bridges.test_api import plain
 from tests.e2e.conftest import serving
 from tests.server.clients import SDP, Publisher, Viewer
@@ -150,7 +150,7 @@ async def test_an_admission_that_is_cancelled_frees_its_name(borrower):
     admission = asyncio.create_task(borrower.admit("a"))
     await asyncio.sleep(0)
     admission.cancel()
-    with pytest.raises(Refusal) as refusal:
+    with pytest.raises(HttpError) as refusal:
         await borrower.admit("a")
     assert refusal.value.status == HTTPStatus.CONFLICT
     await asyncio.sleep(0)

@@ -6,10 +6,11 @@ import av
 import pytest
 
 from confvfi.media.frames import to_picture
-from confvfi_server.delay_line import SoundLine
-from confvfi_server.frames import Codec, Encoded, Image
-from confvfi_server.metrics import Metrics
-from confvfi_server.rtc import decoder, encoder, tracks
+from confvfi_server.common.frames import Codec, Encoded, Image
+from confvfi_server.common.metrics import Metrics
+from confvfi_server.rtc import decoder, encoder
+from confvfi_server.stream.egress import tracks
+from confvfi_server.stream.sync.delay_line import AudioDelayLine
 from tests.footage import psnr, scene, video_frame
 from tests.workers.helpers import until
 
@@ -72,7 +73,7 @@ async def test_a_viewer_that_falls_behind_restarts_at_a_key_frame():
 
 async def test_sound_keeps_its_order_and_a_rise_in_delay_shows_in_its_timestamps():
     played = []
-    line = SoundLine(played.append)
+    line = AudioDelayLine(played.append)
     for index, delay_ms in enumerate([0, 2, 50, 51, 0]):
         line.add(Encoded(b"", 960 * index), 90 * delay_ms)
     assert len(played) == 1
@@ -82,7 +83,7 @@ async def test_sound_keeps_its_order_and_a_rise_in_delay_shows_in_its_timestamps
 
 async def test_sound_that_comes_late_has_used_up_its_delay():
     played = []
-    line = SoundLine(played.append)
+    line = AudioDelayLine(played.append)
     line.add(Encoded(b"prompt", 0), 0)
     await asyncio.sleep(0.08)
     line.add(Encoded(b"60 ms late", 960), 90 * 50)

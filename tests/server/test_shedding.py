@@ -3,8 +3,8 @@
 import asyncio
 import time
 
-from confvfi_server import shedding
-from confvfi_server.shedding import Quota
+from confvfi_server.host import shedding
+from confvfi_server.host.shedding import Quota
 from tests.workers.helpers import until
 
 

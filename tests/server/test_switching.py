@@ -7,13 +7,13 @@ from dataclasses import replace
 import pytest
 
 from confvfi.timeline.ticks import rtp_step
-from confvfi_server.bench.link import Conditions
-from confvfi_server.bench.suite import Scenario, measure
-from confvfi_server.channel import Variant
-from confvfi_server.controls import Screen
-from confvfi_server.frames import Codec, Encoded
+from confvfi_server.bench.network.link import Conditions
+from confvfi_server.bench.network.suite import Scenario, measure
+from confvfi_server.common.controls import Screen
+from confvfi_server.common.frames import Codec, Encoded
+from confvfi_server.common.status import Method, Mode
 from confvfi_server.rtc import decoder
-from confvfi_server.status import Method, Mode
+from confvfi_server.stream.egress.channel import Variant
 from tests.server.test_queues import encode, image
 from tests.workers.helpers import until
 
@@ -37,7 +37,7 @@ async def bare(rig):
     stream = rig.relay.media.open_stream(
         entry,
         Codec.VP8,
-        has_sound=False,
+        has_audio=False,
         ask_for_key=lambda: asked.append(1),
         disconnect=pytest.fail,
     )
@@ -145,7 +145,7 @@ async def test_a_narrow_viewer_gets_its_own_smaller_picture_and_the_other_loses_
     stream = control(rig, enabled=False)
     (its_end,) = stream.channels[Variant.SMOOTH].viewers
     wide, original = await rig.watch(), await rig.watch("a?variant=original")
-    its_end.allowance.cap, its_end.allowance.limit = 40_000, 40_000
+    its_end.bitrate.cap, its_end.bitrate.limit = 40_000, 40_000
     await until(lambda: narrow.frames and narrow.pictures()[-1].width < 160)
     await until(lambda: untouched(wide, original))
 

@@ -6,12 +6,12 @@ from statistics import median
 
 import pytest
 
-from confvfi_server.bench.call import Call
-from confvfi_server.bench.landscape import Landscape
-from confvfi_server.bench.link import Conditions
-from confvfi_server.bench.viewing import Viewing
-from confvfi_server.channel import Variant
-from confvfi_server.status import Mode
+from confvfi_server.bench.network.call import Call
+from confvfi_server.bench.network.landscape import Landscape
+from confvfi_server.bench.network.link import Conditions
+from confvfi_server.bench.network.viewing import Viewing
+from confvfi_server.common.status import Mode
+from confvfi_server.stream.egress.channel import Variant
 from tests.workers.helpers import until
 
 

@@ -8,9 +8,9 @@ import socket
 import pytest
 
 from confvfi.errors import ConfvfiError
+from confvfi_server.control.tokens import publish, watch
 from confvfi_server.rtc.addresses import check_addresses, media_addresses
 from confvfi_server.settings import Settings
-from confvfi_server.tokens import publish, watch
 from tests.bridges.servers import free_port
 from tests.server.clients import SDP, Publisher
 from tests.server.conftest import ADMIN, Rig, configured

@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from confvfi_server.names import STREAM_PATTERN
-from confvfi_server.refusal import Refusal
-from confvfi_server.tokens import Grant, Tokens
+from confvfi_server.common.errors import HttpError
+from confvfi_server.common.names import STREAM_PATTERN
+from confvfi_server.control.tokens import Grant, Tokens
 
 _BEARER = HTTPBearer(auto_error=False, description="The admin token, or one from `confvfi token`")
 
@@ -27,7 +27,7 @@ Caller = Annotated[Grant, Depends(identify)]
 
 async def _admin(caller: Caller) -> Grant:
     if not caller.admin:
-        raise Refusal(HTTPStatus.FORBIDDEN, "This needs the admin token")
+        raise HttpError(HTTPStatus.FORBIDDEN, "This needs the admin token")
     return caller
 
 

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Response
 
 from confvfi_server.api.auth import ADMIN_ONLY
 from confvfi_server.bridges.bridge import BridgeStatus
-from confvfi_server.bridges.config import BridgeConfig
 from confvfi_server.bridges.manager import Bridges
-from confvfi_server.relay import Relay
+from confvfi_server.control.relay import Relay
+from confvfi_server.settings.bridges import BridgeConfig
 
 
 def bridge_routes(relay: Relay) -> APIRouter:

@@ -8,11 +8,10 @@ from fastapi.responses import PlainTextResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from confvfi_server.refusal import Refusal
-from confvfi_server.settings import describe_problems
+from confvfi_server.common.errors import HttpError, describe_problems
 
 
-def reply(refusal: Refusal) -> Response:
+def reply(refusal: HttpError) -> Response:
     headers = {"Retry-After": str(refusal.retry_after)} if refusal.retry_after else {}
     if refusal.status == HTTPStatus.UNAUTHORIZED:
         headers["WWW-Authenticate"] = "Bearer"
@@ -21,13 +20,13 @@ def reply(refusal: Refusal) -> Response:
 
 
 def handle_errors(app: FastAPI) -> None:
-    @app.exception_handler(Refusal)
-    async def refused(request: Request, refusal: Refusal) -> Response:
+    @app.exception_handler(HttpError)
+    async def refused(request: Request, refusal: HttpError) -> Response:
         return reply(refusal)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
-        return reply(Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, describe_problems(error.errors())))
+        return reply(HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, describe_problems(error.errors())))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:

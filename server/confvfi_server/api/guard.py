@@ -9,8 +9,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from confvfi_server.api.errors import reply
-from confvfi_server.api.rate import RateLimit, Turnstile
-from confvfi_server.refusal import Refusal
+from confvfi_server.api.rate import RateLimit, RequestPacer
+from confvfi_server.common.errors import HttpError
 from confvfi_server.settings import Settings, is_loopback
 
 _SAFETY_HEADERS = {
@@ -29,7 +29,10 @@ class Guard:
         self._app = app
         self._settings = settings
         self._rate = RateLimit(settings.max_requests_per_s)
-        self._admitted, self._refused = Turnstile(), Turnstile()  # so that a flood waits apart
+        self._admitted, self._refused = (
+            RequestPacer(),
+            RequestPacer(),
+        )  # so that a flood waits apart
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_safely(message: Message) -> None:
@@ -47,14 +50,14 @@ class Guard:
             await self._admitted.enter()
         return await app(scope, receive, send_safely)
 
-    def _refusal(self, scope: Scope) -> Refusal | None:
+    def _refusal(self, scope: Scope) -> HttpError | None:
         if reason := self._objection(Headers(scope=scope)):
-            return Refusal(HTTPStatus.FORBIDDEN, reason)
+            return HttpError(HTTPStatus.FORBIDDEN, reason)
         address = scope["client"][0] if scope.get("client") else ""
         if scope["path"] in _PROBES or self._rate.admits(address, time.monotonic()):
             return None
         reason = f"Past the limit of {self._settings.max_requests_per_s} requests a second"
-        return Refusal(HTTPStatus.TOO_MANY_REQUESTS, reason, retry_after=1)
+        return HttpError(HTTPStatus.TOO_MANY_REQUESTS, reason, retry_after=1)
 
     def _objection(self, headers: Headers) -> str | None:
         host, origin = headers.get("host", ""), headers.get("origin")

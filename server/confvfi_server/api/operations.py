@@ -7,10 +7,10 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from confvfi_server.api.auth import Caller
-from confvfi_server.refusal import Refusal
-from confvfi_server.relay import Relay
-from confvfi_server.telemetry import Telemetry, Totals
-from confvfi_server.tokens import METRICS
+from confvfi_server.common.errors import HttpError
+from confvfi_server.control.collectors import Telemetry, Totals
+from confvfi_server.control.relay import Relay
+from confvfi_server.control.tokens import METRICS
 
 
 def operations_routes(relay: Relay) -> APIRouter:
@@ -25,11 +25,11 @@ def operations_routes(relay: Relay) -> APIRouter:
     async def ready() -> str:
         """Whether to send new streams here."""
         if relay.draining:
-            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "The relay is stopping")
+            raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, "The relay is stopping")
         if not relay.pool.ready:
-            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "No worker is warm", retry_after=1)
+            raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, "No worker is warm", retry_after=1)
         if not relay.fleet.ready:
-            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "No media process is up", retry_after=1)
+            raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, "No media process is up", retry_after=1)
         return "ready\n"
 
     @router.get("/metrics")

@@ -8,7 +8,7 @@ ADDRESSES_REMEMBERED = 10_000
 PAUSE_SECONDS = 0.001
 
 
-class Turnstile:
+class RequestPacer:
     """Lets requests in one by one. The loop reads one packet a socket each time round, so a
     crowd of requests handled in one round would hold up every call."""
 

@@ -1,1 +1,1 @@
-"""The network suite of `confvfi bench`: whole calls over links that misbehave."""
+"""The suites of `confvfi bench` that run the whole relay."""

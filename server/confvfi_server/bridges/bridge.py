@@ -12,10 +12,10 @@ from functools import partial
 from hashlib import sha256
 from weakref import WeakValueDictionary
 
-from confvfi_server.bridges.config import BridgeConfig
 from confvfi_server.bridges.following import Prepare, follow
 from confvfi_server.bridges.progress import BridgeError, Cause, NotLive, Progress, State
-from confvfi_server.relay import Relay
+from confvfi_server.control.relay import Relay
+from confvfi_server.settings.bridges import BridgeConfig
 
 _LONGEST_MESSAGE = 400
 _LONGEST_SOURCE = 72  # of a stream name's 128 characters

@@ -8,14 +8,14 @@ from typing import Any
 
 from aiortc import RTCRtpReceiver, RTCRtpSender
 
-from confvfi_server.bridges.config import BridgeConfig, JanusConfig
 from confvfi_server.bridges.progress import BridgeError, Cause, Progress, State
-from confvfi_server.channel import Variant
-from confvfi_server.frames import Codec
-from confvfi_server.media import Media
+from confvfi_server.common.frames import Codec
+from confvfi_server.host.media_host import Media
 from confvfi_server.rtc import hooks, wiring
-from confvfi_server.stream import Stream
-from confvfi_server.viewer import Viewer
+from confvfi_server.settings.bridges import BridgeConfig, JanusConfig
+from confvfi_server.stream.egress.channel import Variant
+from confvfi_server.stream.egress.viewer import Viewer
+from confvfi_server.stream.stream import Stream
 
 PICTURE_SECONDS = 10
 _CHECK_SECONDS = 0.02
@@ -68,7 +68,7 @@ class Copy:
         self.stream = self.media.open_stream(
             entry,
             codec,
-            has_sound=audio is not None,
+            has_audio=audio is not None,
             ask_for_key=partial(self._ask_for_key, video),
             disconnect=self._stream_ended,
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from aiortc.sdp import MediaDescription, SessionDescription
 
 from confvfi_server.bridges.progress import BridgeError, Cause
-from confvfi_server.frames import Codec
+from confvfi_server.common.frames import Codec
 from confvfi_server.rtc import hooks
 
 _BANDWIDTH = re.compile(r"^b=(AS|TIAS):(\d{1,12})\s*$", re.MULTILINE)

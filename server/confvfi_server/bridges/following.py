@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
-from confvfi_server.bridges.config import BridgeConfig
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.progress import Cause, NotLive, Progress, State
-from confvfi_server.media import Media
+from confvfi_server.host.media_host import Media
+from confvfi_server.settings.bridges import BridgeConfig
 
 Connect = Callable[[Copy], Awaitable[None]]
 # Sets up what outlasts a copy, such as sockets. It is pickled on its way to a media process.

@@ -6,21 +6,23 @@ from functools import partial
 from http import HTTPStatus
 
 from confvfi.errors import ConfvfiError
-from confvfi_server.bridges import janus, rtp, whep_whip
+from confvfi_server.bridges import whep_whip
 from confvfi_server.bridges.bridge import Bridge, Source
-from confvfi_server.bridges.config import (
+from confvfi_server.bridges.janus import room as janus
+from confvfi_server.bridges.mediamtx import MediaMtx
+from confvfi_server.bridges.metrics import BridgeMetrics
+from confvfi_server.bridges.progress import BridgeError
+from confvfi_server.bridges.rtp import call as rtp
+from confvfi_server.bridges.web import Web
+from confvfi_server.common.errors import HttpError, stopping, too_many
+from confvfi_server.control.relay import Relay
+from confvfi_server.settings.bridges import (
     BridgeConfig,
     JanusConfig,
     MediaMtxConfig,
     RtpConfig,
     WhepWhipConfig,
 )
-from confvfi_server.bridges.mediamtx import MediaMtx
-from confvfi_server.bridges.metrics import BridgeMetrics
-from confvfi_server.bridges.progress import BridgeError
-from confvfi_server.bridges.web import Web
-from confvfi_server.refusal import Refusal, stopping, too_many
-from confvfi_server.relay import Relay
 
 MAX_BRIDGES = 256
 
@@ -36,7 +38,7 @@ class Bridges:
         for config in sorted(self._relay.settings.bridges, key=lambda config: not config.name):
             try:
                 await self.add(config)
-            except Refusal as refusal:
+            except HttpError as refusal:
                 raise ConfvfiError(f"bridges: {refusal}") from refusal
 
     async def add(self, config: BridgeConfig) -> Bridge:
@@ -49,12 +51,12 @@ class Bridges:
         except BridgeError as error:
             self.by_name.pop(name, None)
             await bridge.close()
-            raise Refusal(HTTPStatus.CONFLICT, str(error)) from error
+            raise HttpError(HTTPStatus.CONFLICT, str(error)) from error
         return bridge
 
     def find(self, name: str) -> Bridge:
         if name not in self.by_name:
-            raise Refusal(HTTPStatus.NOT_FOUND, "There is no such bridge")
+            raise HttpError(HTTPStatus.NOT_FOUND, "There is no such bridge")
         return self.by_name[name]
 
     async def remove(self, name: str) -> None:
@@ -68,10 +70,10 @@ class Bridges:
         if self._relay.draining:
             raise stopping()
         if name in self.by_name:
-            raise Refusal(HTTPStatus.CONFLICT, f"There is already a bridge called {name}")
+            raise HttpError(HTTPStatus.CONFLICT, f"There is already a bridge called {name}")
         for other in self.by_name.values():
             if clash := _clash(config, other.config):
-                raise Refusal(HTTPStatus.CONFLICT, f"This bridge and {other.name} {clash}")
+                raise HttpError(HTTPStatus.CONFLICT, f"This bridge and {other.name} {clash}")
         if len(self.by_name) >= MAX_BRIDGES:
             raise too_many(f"The relay is at its limit of {MAX_BRIDGES} bridges")
 

@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field, ValidationError
 
 from confvfi_server.bridges import whep_whip
 from confvfi_server.bridges.bridge import Bridge, Source
-from confvfi_server.bridges.config import MediaMtxConfig
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.description import uncarried, undecodable
 from confvfi_server.bridges.following import Connect
@@ -21,9 +20,10 @@ from confvfi_server.bridges.progress import (
     Progress,
     State,
 )
-from confvfi_server.bridges.urls import below, shown
 from confvfi_server.bridges.web import Web, bearer
-from confvfi_server.frames import Codec
+from confvfi_server.common.frames import Codec
+from confvfi_server.settings.bridges import MediaMtxConfig
+from confvfi_server.settings.urls import below, shown
 
 _PAGE_SIZE = 1000
 _OTHER_VIDEO = {"AV1", "VP9", "H265", "MPEG-4 Video", "MPEG-1/2 Video", "M-JPEG"}

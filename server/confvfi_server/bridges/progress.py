@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from enum import StrEnum
 
-from confvfi_server.refusal import Refusal
+from confvfi_server.common.errors import HttpError
 
 POLL_SECONDS = 0.5
 FIRST_RETRY_SECONDS = 0.25
@@ -85,7 +85,7 @@ class Progress:
 def _explain(error: Exception) -> BridgeError:
     if isinstance(error, BridgeError):
         return error
-    if isinstance(error, Refusal):
+    if isinstance(error, HttpError):
         return BridgeError(Cause.REFUSED, str(error))
     logger.error("A bridge failed", exc_info=error)
     return BridgeError(Cause.INTERNAL, f"An unexpected {type(error).__name__}; see the log")

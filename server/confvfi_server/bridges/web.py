@@ -13,7 +13,7 @@ import httpx
 from pydantic import SecretStr
 
 from confvfi_server.bridges.progress import BridgeError, Cause
-from confvfi_server.bridges.urls import shown
+from confvfi_server.settings.urls import shown
 
 _TIMEOUT_SECONDS = 10
 _FAREWELL_SECONDS = 1

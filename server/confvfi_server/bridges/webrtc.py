@@ -46,11 +46,11 @@ async def push(copy: Copy, exchange: Exchange) -> None:
     await copy.first_picture()
     link = _Link(copy, "sink")
     senders = {"video": link.add_sender("video", first=copy.stream.codec)}
-    if copy.stream.has_sound:
+    if copy.stream.has_audio:
         senders["audio"] = link.add_sender("audio", first="opus")
     answer = await exchange(await link.session.offer())
     agreed = read_description(answer, "sink")
-    if copy.stream.has_sound and agreed.audio != "opus":
+    if copy.stream.has_audio and agreed.audio != "opus":
         raise BridgeError(Cause.CODEC, "The sink takes no Opus sound; set sound = false")
     copy.give(agreed.video, senders, agreed.max_bitrate)
     await link.session.accept(answer)

@@ -9,12 +9,12 @@ import httpx
 from pydantic import SecretStr
 
 from confvfi_server.bridges import webrtc
-from confvfi_server.bridges.config import WhepWhipConfig
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.following import Connect
 from confvfi_server.bridges.progress import NotLive
-from confvfi_server.bridges.urls import shown
 from confvfi_server.bridges.web import Web, bearer, refused
+from confvfi_server.settings.bridges import WhepWhipConfig
+from confvfi_server.settings.urls import shown
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ from typing import Any
 
 from confvfi.heap import keep_freed_memory
 from confvfi.workers.spawning import exit_with_parent
-from confvfi_server.logs import start_logging
-from confvfi_server.media import Media
-from confvfi_server.metrics import Metrics
+from confvfi_server.common.metrics import Metrics
+from confvfi_server.host.media_host import Media
 from confvfi_server.processes.borrower import Borrower
 from confvfi_server.processes.link import Link
 from confvfi_server.processes.shelf import Shelf
 from confvfi_server.settings import Settings
+from confvfi_server.settings.logs import start_logging
 
 
 class Servant:

@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from confvfi.workers.cores import usable_cores
-from confvfi_server.directory import Directory
-from confvfi_server.metrics import Metrics
+from confvfi_server.common.errors import HttpError
+from confvfi_server.common.metrics import Metrics
+from confvfi_server.control.registry import Directory
 from confvfi_server.processes.hosts import BEAT_SECONDS, Host, OwnHost, ProcessHost
-from confvfi_server.refusal import Refusal
 from confvfi_server.settings import Settings
 
 T = TypeVar("T")
@@ -67,7 +67,7 @@ class Fleet:
         answers: list[T] = []
 
         async def hear(host: Host) -> None:
-            with suppress(Refusal):
+            with suppress(HttpError):
                 answers.append(await question(host))
 
         asked = [host for host in self.hosts if host.up and only in (None, host)]

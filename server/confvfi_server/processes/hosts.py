@@ -13,14 +13,14 @@ from prometheus_client import Metric
 
 from confvfi.errors import ConfvfiError
 from confvfi.workers.spawning import RestartPause, spawn
-from confvfi_server.directory import Directory, LocalDesk
-from confvfi_server.media import Media
-from confvfi_server.metrics import Metrics
+from confvfi_server.common.errors import HttpError
+from confvfi_server.common.metrics import Metrics
+from confvfi_server.control.registry import Directory, LocalDesk
+from confvfi_server.host.media_host import Media
 from confvfi_server.processes.lender import Lender
 from confvfi_server.processes.link import Link, Proxy
 from confvfi_server.processes.shelf import Shelf, shared_memory
 from confvfi_server.processes.sums import add_up, lasting
-from confvfi_server.refusal import Refusal
 from confvfi_server.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -80,7 +80,7 @@ class ProcessHost(Host):
 
     async def refresh(self) -> None:
         asked = self.pid
-        with suppress(Refusal):
+        with suppress(HttpError):
             half_open, metrics = await self.media.report()
             if self.pid == asked:
                 self.up, self._half_open = True, half_open
@@ -95,7 +95,7 @@ class ProcessHost(Host):
 
     async def close(self) -> None:
         if self.up:
-            with suppress(Refusal):
+            with suppress(HttpError):
                 await self.media.close()
         if self._task:
             self._task.cancel()

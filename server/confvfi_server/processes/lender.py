@@ -10,7 +10,7 @@ from confvfi.media.picture import Picture
 from confvfi.workers.mailbox import Layout
 from confvfi.workers.reports import Miss
 from confvfi.workers.stream import PoolStream
-from confvfi_server.directory import Desk
+from confvfi_server.control.registry import Desk
 from confvfi_server.processes.link import Link
 from confvfi_server.processes.shelf import Place, Shelf
 

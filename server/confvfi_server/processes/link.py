@@ -11,15 +11,15 @@ from functools import partial
 from http import HTTPStatus
 from typing import Any
 
-from confvfi_server.refusal import Refusal
+from confvfi_server.common.errors import HttpError
 
 log = logging.getLogger(__name__)
 
 _LENGTH = struct.Struct("!I")
 
 
-def lost() -> Refusal:
-    return Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "A media process was lost", retry_after=1)
+def lost() -> HttpError:
+    return HttpError(HTTPStatus.SERVICE_UNAVAILABLE, "A media process was lost", retry_after=1)
 
 
 class Link(asyncio.Protocol):
@@ -111,7 +111,7 @@ class Link(asyncio.Protocol):
     def _reply(self, number: int, method: str, task: asyncio.Task[Any]) -> None:
         del self._serving[number]
         error = lost() if task.cancelled() else task.exception()
-        if error and not isinstance(error, Refusal):
+        if error and not isinstance(error, HttpError):
             log.error("%s failed", method, exc_info=error)
             error = RuntimeError(f"{method} failed in another process")
         self._send("_on_reply", number, error, None if error else task.result())

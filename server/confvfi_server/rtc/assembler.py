@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from aiortc.codecs.h264 import h264_is_keyframe
 from aiortc.codecs.vpx import vp8_is_keyframe
 
-from confvfi_server.frames import Codec, Encoded
+from confvfi_server.common.frames import Codec, Encoded
 
 _MOST_PACKETS = 2048  # over 2 MB: room for a 4K key frame
 _START_CODE, _NAL_TYPE, _SPS = b"\0\0\0\1", 0x1F, 7

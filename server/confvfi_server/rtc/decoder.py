@@ -7,8 +7,8 @@ from dataclasses import replace
 import av
 
 from confvfi.media.frames import to_picture
-from confvfi_server.frames import Codec, Encoded, Image
-from confvfi_server.metrics import Metrics
+from confvfi_server.common.frames import Codec, Encoded, Image
+from confvfi_server.common.metrics import Metrics
 from confvfi_server.rtc.backlog import Backlog
 
 MAX_BACKLOG = 64  # a retransmission can release a second of frames at once

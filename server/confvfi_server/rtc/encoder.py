@@ -11,10 +11,10 @@ from av.video.frame import PictureType
 from confvfi.media.frames import to_frame
 from confvfi.timeline import CLOCK_RATE
 from confvfi.timeline.ticks import rtp_step
-from confvfi_server.frames import KEY_FRAME_INTERVAL, Codec, Encoded, Image
-from confvfi_server.metrics import Metrics
+from confvfi_server.common.frames import KEY_FRAME_INTERVAL, Codec, Encoded, Image
+from confvfi_server.common.metrics import Metrics
+from confvfi_server.common.timers import Throttle
 from confvfi_server.rtc.backlog import Backlog
-from confvfi_server.timers import Throttle
 
 MAX_BACKLOG = 4
 _NOMINAL_FPS = 30

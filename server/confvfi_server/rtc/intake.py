@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from confvfi.timeline import CLOCK_RATE
-from confvfi_server.frames import KEY_FRAME_INTERVAL, Codec, Encoded
+from confvfi_server.common.frames import KEY_FRAME_INTERVAL, Codec, Encoded
+from confvfi_server.common.timers import Timer, now
 from confvfi_server.rtc.assembler import Assembler, Piece
 from confvfi_server.rtc.repair import Repair
-from confvfi_server.timers import Alarm, now
 
 _MOST_LAYERS = 4
 _RESTART = 4096  # a larger step in sequence numbers is a sender that started again
@@ -50,7 +50,7 @@ class Intake:
         self._deliver = deliver
         self._feedback = feedback
         self._layers: dict[int, _Layer] = {}
-        self._alarm = Alarm(self._chase)
+        self._timer = Timer(self._chase)
 
     def add(
         self, codec: Codec, ssrc: int, sequence: int, piece: Piece, *, retransmitted: bool
@@ -115,4 +115,4 @@ class Intake:
                     layer.key_asked_at = time
                     self._feedback.send_pli(ssrc)
                 wakes.append(layer.key_asked_at + interval)
-        self._alarm.set(min((wake for wake in wakes if wake is not None), default=None))
+        self._timer.set(min((wake for wake in wakes if wake is not None), default=None))

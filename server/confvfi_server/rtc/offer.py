@@ -7,8 +7,8 @@ from http import HTTPStatus
 from aiortc import RTCRtpCodecCapability, RTCRtpCodecParameters
 from aiortc.sdp import MediaDescription, SessionDescription
 
-from confvfi_server.frames import Codec
-from confvfi_server.refusal import Refusal
+from confvfi_server.common.errors import HttpError
+from confvfi_server.common.frames import Codec
 from confvfi_server.rtc import hooks
 
 MOST_LINES = 1000  # a browser writes about 250; aiortc's parser is quadratic in them
@@ -27,14 +27,16 @@ class Offer:
     audio: RTCRtpCodecCapability | None
 
 
-def malformed(cause: object) -> Refusal:
-    return Refusal(HTTPStatus.BAD_REQUEST, f"The offer is not valid SDP for WebRTC: {cause}")
+def malformed(cause: object) -> HttpError:
+    return HttpError(HTTPStatus.BAD_REQUEST, f"The offer is not valid SDP for WebRTC: {cause}")
 
 
 def read_offer(body: bytes, direction: str) -> Offer:
     """`direction` is the client's: sendonly to publish, recvonly to watch."""
     if len(body.decode(errors="replace").splitlines()) > MOST_LINES:
-        raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The offer has over {MOST_LINES} lines")
+        raise HttpError(
+            HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The offer has over {MOST_LINES} lines"
+        )
     try:
         # The relay answers whoever reaches it with the right ICE password. Without the client's
         # candidates it never sends to an address, or looks up a name, that an offer supplies.
@@ -49,7 +51,7 @@ def read_offer(body: bytes, direction: str) -> Offer:
         raise malformed("it groups a media section that it does not have")
     video, audio = (_section(sections, kind, direction) for kind in ("video", "audio"))
     if video is None:
-        raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, f"The offer has no {direction} video")
+        raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, f"The offer has no {direction} video")
     codecs: dict[Codec, RTCRtpCodecCapability] = {}
     for codec in _carried_codecs(video):
         codecs.setdefault(Codec(codec.name), codec)
@@ -62,7 +64,7 @@ def _section(
     found = [section for section in sections if section.kind == kind]
     if len(found) > 1:
         reason = f"The offer has {len(found)} {kind} sections; a stream carries one"
-        raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, reason)
+        raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, reason)
     if found and found[0].dtls is None:
         raise malformed(f"its {kind} section has no DTLS set-up")
     return found[0] if found and found[0].direction in (direction, "sendrecv", None) else None
@@ -73,7 +75,7 @@ def _carried_codecs(section: MediaDescription) -> list[RTCRtpCodecCapability]:
     if carried := [_capability(codec) for codec in usable if codec.name in _CARRIED[section.kind]]:
         return carried
     offered = sorted({codec.name for codec in section.rtp.codecs} - _NOT_MEDIA)
-    raise Refusal(
+    raise HttpError(
         HTTPStatus.UNPROCESSABLE_ENTITY,
         f"The offer's {section.kind} is {', '.join(offered) or 'of no known codec'}; "
         f"the relay needs {_NEEDED[section.kind]}",

@@ -17,7 +17,7 @@ from aiortc import (
 )
 
 from confvfi.timeline import CLOCK_RATE
-from confvfi_server.refusal import Refusal
+from confvfi_server.common.errors import HttpError
 from confvfi_server.rtc import addresses, hooks
 from confvfi_server.rtc.offer import Offer, malformed
 from confvfi_server.settings import Settings
@@ -96,7 +96,7 @@ class Session:
             except Exception as error:  # aiortc raises many kinds at SDP that it dislikes
                 self.close()
                 if isinstance(error, addresses.NoPort):
-                    raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, str(error), 5) from error
+                    raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, str(error), 5) from error
                 raise malformed(error) from error
 
     async def _take(self, sdp: str, kind: str) -> None:

@@ -5,13 +5,13 @@ from functools import partial
 
 from aiortc import RTCRtpReceiver, RTCRtpSender
 
-from confvfi_server.channel import Channel, Variant
 from confvfi_server.rtc import hooks
 from confvfi_server.rtc.offer import Offer
 from confvfi_server.rtc.publishing import tune_answer
 from confvfi_server.rtc.session import Session
-from confvfi_server.stream import Stream
-from confvfi_server.viewer import Viewer
+from confvfi_server.stream.egress.channel import Channel, Variant
+from confvfi_server.stream.egress.viewer import Viewer
+from confvfi_server.stream.stream import Stream
 
 hooks.accept_layer_names()
 hooks.accept_full_intra_requests()
@@ -23,7 +23,7 @@ async def receive(session: Session, offer: Offer, open_stream: Callable[..., Str
     video = session.add_media("video", offer.video[codec]).receiver
     stream = open_stream(
         codec,
-        has_sound=offer.audio is not None,
+        has_audio=offer.audio is not None,
         ask_for_key=lambda: session.run_soon(hooks.ask_for_key_frame(video)),
         disconnect=session.close,
     )
@@ -39,7 +39,7 @@ async def send(session: Session, offer: Offer, stream: Stream, variant: Variant)
     viewer = channel.join(codec, session.close)
     session.on_close(partial(channel.leave, viewer))
     video, audio = session.add_media(viewer.video, offer.video[codec]).sender, None
-    if offer.audio and stream.has_sound:
+    if offer.audio and stream.has_audio:
         audio = session.add_media(viewer.audio, offer.audio).sender
     serve(channel, viewer, video, audio)
     return await session.answer(offer)

@@ -13,7 +13,7 @@ from aiortc import RTCRtpSender, rtp
 from aiortc.codecs.h264 import H264Encoder
 from aiortc.codecs.vpx import Vp8Encoder
 
-from confvfi_server.frames import Codec, Encoded
+from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.rtc.hooks.patching import override
 
 log = logging.getLogger(__name__)

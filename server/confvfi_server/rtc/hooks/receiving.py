@@ -7,7 +7,7 @@ from typing import Any
 
 from aiortc import RTCRtpReceiver, rtp
 
-from confvfi_server.frames import Codec, Encoded
+from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.rtc.assembler import Piece
 from confvfi_server.rtc.hooks.patching import overhear, override
 from confvfi_server.rtc.intake import Feedback, Intake

@@ -7,9 +7,9 @@ from aiortc import RTCRtpSender, clock, rtp
 
 from confvfi.timeline import CLOCK_RATE
 from confvfi.timeline.ticks import rtp_step
-from confvfi_server.reception import Reception, Receptions
+from confvfi_server.common.timers import now
 from confvfi_server.rtc.hooks.patching import overhear, override
-from confvfi_server.timers import now
+from confvfi_server.stream.egress.reception import Reception, Receptions
 
 _FIR_ENTRY = 8  # bytes, of which the first four are an SSRC
 

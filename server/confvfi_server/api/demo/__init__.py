@@ -1,0 +1,1 @@
+"""The demo call's pages, rooms and socket."""

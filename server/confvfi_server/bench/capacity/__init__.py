@@ -1,0 +1,1 @@
+"""The streams suite: how many live streams a machine holds."""

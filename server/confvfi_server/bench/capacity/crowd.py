@@ -1,0 +1,95 @@
+"""Publishers and viewers that cost next to nothing: none of them encodes or decodes."""
+
+import asyncio
+import itertools
+import random
+import re
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+
+import httpx
+from aiortc import RTCRtpCodecCapability
+
+from confvfi.errors import ConfvfiError
+from confvfi.timeline import CLOCK_RATE
+from confvfi_server.bench.capacity.footage import FPS
+from confvfi_server.bench.capacity.screen import Screen
+from confvfi_server.bench.network.link import LOOPBACK
+from confvfi_server.common.frames import OPUS_CLOCK_RATE, Encoded
+from confvfi_server.rtc import hooks
+from confvfi_server.rtc.session import Session
+from confvfi_server.settings import Settings
+from confvfi_server.stream.egress.tracks import PacketTrack
+
+_VP8 = RTCRtpCodecCapability("video/VP8", CLOCK_RATE)
+_OPUS = RTCRtpCodecCapability("audio/opus", OPUS_CLOCK_RATE, 2)
+_SOUND, _SOUNDS_PER_SECOND = bytes(80), 50  # 32 kb/s. The relay never decodes it
+
+
+class Crowd(AsyncExitStack):
+    """Everyone hangs up when it is left."""
+
+    def __init__(self, http: httpx.AsyncClient, footage: Sequence[bytes]) -> None:
+        super().__init__()
+        self.screens: dict[str, list[Screen]] = {}
+        self._http = http
+        self._footage = footage
+        self._settings = Settings.model_construct(media_addresses=[LOOPBACK], peer_timeout_s=60)
+
+    async def add_stream(self, viewers: int) -> None:
+        name = f"bench-{len(self.screens)}"
+        self.screens[name] = []
+        await self._publish(name)
+        for _ in range(viewers):
+            self.screens[name].append(await self._watch(name))
+
+    async def _publish(self, name: str) -> None:
+        session, key_wanted = Session(self._settings), asyncio.Event()
+        video, audio = PacketTrack("video", key_wanted.set), PacketTrack("audio")
+        sender = session.add_media(video, _VP8).sender
+        hooks.on_key_frame_request(sender, key_wanted.set)
+        hooks.send_from(sender, video.take)
+        hooks.send_from(session.add_media(audio, _OPUS).sender, audio.take)
+        await self._connect(session, f"/whip/{name}")
+        for work in (self._film(video, key_wanted), _talk(audio)):
+            self.callback(asyncio.create_task(work).cancel)
+
+    async def _watch(self, name: str) -> Screen:
+        session = Session(self._settings)
+        video = session.add_media("video", _VP8)
+        session.add_media("audio", _OPUS)
+        await self._connect(session, f"/whep/{name}")
+        udp, hand_on = hooks.take_socket(video)
+        [payload_type] = re.findall(r"a=rtpmap:(\d+) VP8/", session.remote_sdp)
+        screen = Screen(udp, int(payload_type), hand_on)
+        self.callback(asyncio.create_task(screen.run()).cancel)
+        return screen
+
+    async def _connect(self, session: Session, path: str) -> None:
+        self.push_async_callback(session.end)
+        headers = {"Content-Type": "application/sdp"}
+        response = await self._http.post(path, content=await session.offer(), headers=headers)
+        if not response.is_success:
+            raise ConfvfiError(f"the relay refused {path}: {response.text.strip()}")
+        self.push_async_callback(self._http.delete, response.headers["Location"])
+        await session.accept(response.text)
+        while session.half_open:  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
+        if not session.connected:
+            raise ConfvfiError(f"{path} did not connect")
+
+    async def _film(self, track: PacketTrack, key_wanted: asyncio.Event) -> None:
+        start, place = time.monotonic() + random.random() / FPS, 0  # cameras are not in step
+        for index in itertools.count():
+            await asyncio.sleep(start + index / FPS - time.monotonic())
+            place = 0 if key_wanted.is_set() else (place + 1) % len(self._footage)
+            key_wanted.clear()
+            track.add(Encoded(self._footage[place], index * CLOCK_RATE // FPS, place == 0))
+
+
+async def _talk(track: PacketTrack) -> None:
+    start = time.monotonic()
+    for index in itertools.count():
+        await asyncio.sleep(start + index / _SOUNDS_PER_SECOND - time.monotonic())
+        track.add(Encoded(_SOUND, index * OPUS_CLOCK_RATE // _SOUNDS_PER_SECOND))

@@ -1,0 +1,1 @@
+"""The network suite: whole calls over links that misbehave."""

@@ -1,0 +1,32 @@
+"""A stream as the control API shows it and changes it."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from confvfi_server.common.controls import Controls, Screen
+from confvfi_server.common.status import Status
+
+Fps = Annotated[float, Field(ge=1, le=120)]
+BudgetMs = Annotated[float, Field(ge=0, le=1000)]
+
+
+@dataclass(frozen=True)
+class StreamInfo(Status):
+    """Rates are those of the last two seconds. Counts run from the stream's start."""
+
+    name: str
+    source: str  # "whip", or a bridge's kind
+    started_at: float  # Unix time
+    controls: Controls
+
+
+class StreamChange(BaseModel, extra="forbid"):
+    """What is left out stays as it is."""
+
+    fps: Fps | None = Field(None, strict=True)
+    budget_ms: BudgetMs | None = Field(None, strict=True)
+    model: str | None = Field(None, max_length=4096)
+    enabled: bool | None = Field(None, strict=True)
+    screen: Screen | None = None

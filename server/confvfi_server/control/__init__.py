@@ -1,0 +1,1 @@
+"""The front process: limits, the stream registry, events and tokens."""

@@ -1,0 +1,78 @@
+"""Metrics of the front and the workers, read when Prometheus asks."""
+
+from collections.abc import Iterator
+
+from prometheus_client import Histogram
+from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from confvfi.workers.reports import Timing, WorkerState
+from confvfi_server.common.metrics import seconds_histogram
+from confvfi_server.control.relay import Relay
+from confvfi_server.processes.sums import add_up
+
+_WORKER = ["worker", "device"]
+_BATCHES = (1, 2, 3, 4, 6, 8, 12, 16)
+
+
+class Telemetry(Collector):
+    def __init__(self, relay: Relay) -> None:
+        self._relay = relay
+        registry = relay.metrics.registry
+        self._queue = seconds_histogram(registry, "queue", "A frame's wait for its worker")
+        text = "Frames made in the same trip as each new frame, itself included"
+        self._batch = Histogram("confvfi_batch_size", text, buckets=_BATCHES, registry=registry)
+        relay.pool.on_timing = self._note
+        registry.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        relay = self._relay
+        yield _gauge("draining", "1 once the relay has been told to stop", relay.draining)
+        yield _gauge("stream_limit", "The most streams allowed", relay.settings.max_streams)
+        hosts = relay.fleet.hosts
+        yield _gauge("media_processes", "Those that carry streams", sum(host.up for host in hosts))
+        restarts = sum(host.restarts for host in hosts)
+        yield CounterMetricFamily("confvfi_media_restarts", "Media processes replaced", restarts)
+        yield from self._workers()
+
+    def _workers(self) -> Iterator[Metric]:
+        gauges = {
+            "ready": "1 while it can make frames",
+            "load_ratio": "The part of its time that its streams use",
+            "queued_frames": "Frames that wait for it",
+            "gpu_memory_bytes": "GPU memory that it holds",
+        }
+        families: list[GaugeMetricFamily | CounterMetricFamily] = [
+            GaugeMetricFamily(f"confvfi_worker_{name}", text, labels=_WORKER)
+            for name, text in gauges.items()
+        ]
+        families.append(
+            CounterMetricFamily("confvfi_worker_restarts", "Times it was replaced", labels=_WORKER)
+        )
+        for worker in self._relay.pool.status():
+            ready = worker.state is WorkerState.READY
+            values = (ready, worker.load, worker.queued, worker.gpu_memory_bytes, worker.restarts)
+            for family, value in zip(families, values, strict=True):
+                family.add_metric([str(worker.index), worker.device], value)
+        yield from families
+
+    def _note(self, timing: Timing) -> None:
+        self._queue.observe(timing.queue_seconds)
+        self._batch.observe(timing.batch)
+        self._relay.metrics.inference.observe(timing.compute_seconds)
+
+
+class Totals(Collector):
+    """The front's metrics with those of the media processes added, as they last reported them."""
+
+    def __init__(self, relay: Relay) -> None:
+        self._relay = relay
+
+    def collect(self) -> list[Metric]:
+        relay = self._relay
+        own = relay.metrics.registry.collect()
+        return add_up(own, *(host.metrics for host in relay.fleet.hosts))
+
+
+def _gauge(name: str, text: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"confvfi_{name}", text, value)

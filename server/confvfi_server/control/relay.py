@@ -1,0 +1,141 @@
+"""The front of one server: it applies the limits, and finds the host of each stream."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from http import HTTPStatus
+
+from confvfi.errors import ConfvfiError
+from confvfi.workers.pool import WorkerPool
+from confvfi_server.common.errors import HttpError, not_live, too_many
+from confvfi_server.common.metrics import Metrics
+from confvfi_server.common.schemas import StreamChange, StreamInfo
+from confvfi_server.common.status import History
+from confvfi_server.control.events import Event, Events
+from confvfi_server.control.registry import Directory
+from confvfi_server.control.tokens import Tokens
+from confvfi_server.host.media_host import Answer, Media
+from confvfi_server.host.sessions import no_such_session
+from confvfi_server.processes.fleet import Fleet
+from confvfi_server.processes.hosts import Host
+from confvfi_server.settings import Settings
+from confvfi_server.stream.egress.channel import Variant
+
+
+class Relay:
+    def __init__(
+        self, settings: Settings, pool: WorkerPool, metrics: Metrics, media_processes: int = 1
+    ) -> None:
+        self.settings = settings
+        self.pool = pool
+        self.metrics = metrics
+        self.tokens = Tokens(settings.admin_token)
+        self.events = Events()
+        self.directory: Directory[Host] = Directory(pool, self.events, settings.max_streams)
+        self.streams = self.directory.hosts
+        self.fleet = Fleet(media_processes, settings, metrics, self.directory)
+        self.on_start: list[Callable[[], Awaitable[object]]] = []
+        self.on_close: list[Callable[[], Awaitable[object]]] = []
+        self.closed = False
+        metrics.streams.set_function(lambda: len(self.streams))
+
+    @property
+    def draining(self) -> bool:
+        return self.directory.draining
+
+    @property
+    def media(self) -> Media:
+        """The streams and sessions of a relay that runs in one process."""
+        [host] = self.fleet.hosts
+        return host.media
+
+    async def start(self) -> None:
+        await self.fleet.start()
+        for work in self.on_start:
+            await work()
+
+    async def drain(self) -> None:
+        """From now on no stream starts. Those that are live go on, and take new viewers."""
+        if not self.draining:
+            self.directory.draining = True
+            self.events.emit(Event("draining"))
+            await self.fleet.ask(lambda host: host.media.drain())
+
+    async def close(self) -> None:
+        if not self.closed:
+            self.directory.draining = self.closed = True
+            while self.on_close:
+                await self.on_close.pop()()
+            await self.fleet.close()
+            self.events.emit(Event("closed"))
+
+    async def publish(self, name: str, body: bytes) -> Answer:
+        self.directory.check_room_for(name)  # before the offer is read: refusals must be cheap
+        await self._check_half_open()
+        with self.fleet.least_busy() as host:
+            host.note_offer()
+            return await host.media.publish(name, body)
+
+    async def watch(self, name: str, variant: Variant, body: bytes) -> Answer:
+        if self.closed or not (host := self.streams.get(name)):
+            raise not_live(name, HTTPStatus.CONFLICT, retry_after=1)
+        await self._check_half_open()
+        host.note_offer()
+        return await host.media.watch(name, variant, body)
+
+    def media_of(self, name: str) -> Media:
+        if name not in self.streams:
+            raise not_live(name)
+        return self.streams[name].media
+
+    async def offer_of(self, name: str, session_id: str) -> str:
+        return await self._sessions_of(name).offer_of(name, session_id)
+
+    async def end_session(self, name: str, session_id: str) -> None:
+        await self._sessions_of(name).end_session(name, session_id)
+
+    async def describe(self, names: Iterable[str]) -> list[StreamInfo]:
+        """In their order, leaving out any that end meanwhile."""
+        wanted = list(names)
+        parts = await self.fleet.ask(lambda host: host.media.describe_all(wanted))
+        found = {info.name: info for part in parts for info in part}
+        return [found[name] for name in wanted if name in found]
+
+    async def follow(self, name: str, since: int) -> tuple[StreamInfo, History] | None:
+        """None unless it is live and its host answers soon."""
+
+        async def look(host: Host) -> tuple[StreamInfo, History]:
+            return await host.media.describe(name), await host.media.history(name, since)
+
+        found = await self.fleet.ask(look, self.streams[name]) if name in self.streams else []
+        return next(iter(found), None)
+
+    def models(self, *, admin: bool = False) -> list[str]:
+        """Only an admin may choose a model too slow for calls, which would hold up the others."""
+        return list(dict.fromkeys(["auto", self.settings.model, *self.pool.models(slow=admin)]))
+
+    async def change(self, name: str, change: StreamChange, *, admin: bool = False) -> StreamInfo:
+        media = self.media_of(name)
+        if change.model is not None:
+            self._check_model(change.model, self.models(admin=admin))
+        changed = await media.change(name, change)
+        self.events.emit(Event("changed", name))
+        return changed
+
+    def _check_model(self, model: str, choices: list[str]) -> None:
+        if model not in choices:
+            raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, f"model: choose {', '.join(choices)}")
+        try:
+            self.pool.open_stream(model).close()
+        except ConfvfiError as error:
+            raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, f"model: {error}") from error
+
+    async def _check_half_open(self) -> None:
+        limit = self.settings.max_half_open
+        if self.fleet.half_open >= limit:
+            await self.fleet.refresh()
+        if self.fleet.half_open >= limit:
+            raise too_many(f"The relay is at its limit of {limit} sessions yet to connect")
+
+    def _sessions_of(self, name: str) -> Media:
+        if name not in self.streams:
+            raise no_such_session()
+        return self.streams[name].media

@@ -1,0 +1,1 @@
+"""The streams and sessions of one process, and load shedding."""

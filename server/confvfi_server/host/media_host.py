@@ -1,0 +1,160 @@
+"""The streams and sessions of one process. The front may await its methods from another."""
+
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from http import HTTPStatus
+from typing import Any
+
+from prometheus_client import Metric
+
+from confvfi.workers.stream import PoolStream
+from confvfi_server.common.errors import not_live, too_many
+from confvfi_server.common.frames import Codec
+from confvfi_server.common.metrics import Metrics
+from confvfi_server.common.schemas import StreamChange, StreamInfo
+from confvfi_server.common.status import History, Mode
+from confvfi_server.control.registry import Desk
+from confvfi_server.host.sessions import Sessions
+from confvfi_server.host.shedding import Shedder
+from confvfi_server.rtc import wiring
+from confvfi_server.rtc.offer import read_offer
+from confvfi_server.settings import Settings
+from confvfi_server.stream.egress.channel import Variant
+from confvfi_server.stream.stream import Stream
+
+
+@dataclass(frozen=True)
+class Answer:
+    sdp: str
+    session_id: str
+
+
+@dataclass(eq=False)
+class Entry:
+    """A name that has been admitted, and then its stream."""
+
+    name: str
+    source: str
+    worker: PoolStream
+    started_at: float = field(default_factory=time.time)
+    released: bool = False
+    stream: Stream = field(init=False)
+    disconnect: Callable[[], None] = field(init=False)
+
+
+class Media:
+    def __init__(self, settings: Settings, metrics: Metrics, desk: Desk) -> None:
+        self.settings = settings
+        self.sessions = Sessions(settings)
+        self.streams: dict[str, Entry] = {}
+        self.draining = False
+        self._metrics = metrics
+        self._desk = desk
+        self._shedder = Shedder(self._live, settings.budget_ms)
+        metrics.shed.set_function(lambda: sum(stream.shed for stream in self._live()))
+        metrics.half_open.set_function(lambda: self.sessions.half_open)
+        for mode in Mode:
+            metrics.streams_in_mode.labels(mode).set_function(partial(self._count, mode))
+
+    async def admit(self, name: str, source: str) -> Entry:
+        """Follow it with `open_stream`, and in the end with `release`."""
+        return Entry(name, source, await self._desk.admit(name))
+
+    def open_stream(
+        self, entry: Entry, codec: Codec, *, disconnect: Callable[[], None], **details: Any
+    ) -> Stream:
+        """`disconnect` is called when the stream fails, or is ended through the API."""
+        entry.disconnect = disconnect
+        entry.stream = Stream(
+            codec, self.settings, entry.worker, self._metrics, disconnect=disconnect, **details
+        )
+        self.streams[entry.name] = entry
+        self._shedder.streams_changed()
+        return entry.stream
+
+    def release(self, entry: Entry) -> None:
+        if not entry.released:
+            entry.released = True
+            if self.streams.pop(entry.name, None):
+                entry.stream.close()
+                self._shedder.streams_changed()
+            self._desk.release(entry.name)
+
+    async def publish(self, name: str, body: bytes) -> Answer:
+        offer = read_offer(body, "sendonly")
+        entry = await self.admit(name, "whip")
+        session_id, session = self.sessions.open(name)
+        session.on_close(partial(self.release, entry))
+        sdp = await wiring.receive(session, offer, partial(self.open_stream, entry))
+        return Answer(sdp, session_id)
+
+    async def watch(self, name: str, variant: Variant, body: bytes) -> Answer:
+        if name not in self.streams:
+            raise not_live(name, HTTPStatus.CONFLICT, retry_after=1)
+        stream = self.streams[name].stream
+        if stream.viewer_count >= self.settings.max_viewers:
+            raise too_many(f"{name} is at its limit of {self.settings.max_viewers} viewers")
+        offer = read_offer(body, "recvonly")
+        session_id, session = self.sessions.open(name)
+        return Answer(await wiring.send(session, offer, stream, variant), session_id)
+
+    async def offer_of(self, name: str, session_id: str) -> str:
+        return self.sessions.find(name, session_id).remote_sdp
+
+    async def end_session(self, name: str, session_id: str) -> None:
+        await self.sessions.find(name, session_id).end()
+
+    async def end_stream(self, name: str) -> None:
+        entry = self._find(name)
+        entry.disconnect()
+        self.release(entry)
+
+    async def describe(self, name: str) -> StreamInfo:
+        entry = self._find(name)
+        return StreamInfo(
+            **vars(entry.stream.status()),
+            name=name,
+            source=entry.source,
+            started_at=entry.started_at,
+            controls=entry.stream.controls,
+        )
+
+    async def describe_all(self, names: Iterable[str]) -> list[StreamInfo]:
+        """Those of them that are here."""
+        return [await self.describe(name) for name in names if name in self.streams]
+
+    async def history(self, name: str, since: int) -> History:
+        return self._find(name).stream.history(since)
+
+    async def change(self, name: str, change: StreamChange) -> StreamInfo:
+        stream = self._find(name).stream
+        stream.configure(replace(stream.controls, **change.model_dump(exclude_none=True)))
+        return await self.describe(name)
+
+    async def run(
+        self, errand: Callable[..., Awaitable[None]], notify: Callable[..., None]
+    ) -> None:
+        """Awaits `errand(self, notify)` here. It and its news must be fit to pickle."""
+        await errand(self, notify)
+
+    async def report(self) -> tuple[int, list[Metric]]:
+        return self.sessions.half_open, list(self._metrics.registry.collect())
+
+    async def drain(self) -> None:
+        self.draining = True
+
+    async def close(self) -> None:
+        await self.sessions.close()
+
+    def _find(self, name: str) -> Entry:
+        if name not in self.streams:
+            raise not_live(name)
+        return self.streams[name]
+
+    def _live(self) -> list[Stream]:
+        return [entry.stream for entry in self.streams.values()]
+
+    def _count(self, mode: Mode) -> int:
+        return sum(stream.mode is mode for stream in self._live())

@@ -1,0 +1,1 @@
+"""One publisher's encoded media, on its way to every viewer."""

@@ -1,0 +1,1 @@
+"""Viewers: what each is sent, and at what bit rate."""

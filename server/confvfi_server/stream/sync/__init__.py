@@ -1,0 +1,1 @@
+"""Lip sync, and the delay lines that hold media back."""
