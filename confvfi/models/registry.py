@@ -1,14 +1,16 @@
 """Models by name. Free of torch."""
 
+import math
 from pathlib import Path
 
 from confvfi.errors import ConfvfiError
-from confvfi.models.checkpoint import read_info
+from confvfi.models.checkpoint import Quality, read_info
 from confvfi.models.config import Config, PMCRNetConfig, STDCNetConfig
 
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
 FAST_PATH = "pmcrnet-nano"
 REAL_TIME_MS = 1000 / 30
+CLEAR_MARGIN_DB = 0.1
 
 _PMCRNET = PMCRNetConfig(
     encoder_widths=(16, 32, 64, 96, 96),
@@ -54,14 +56,25 @@ def shipped() -> dict[str, Path]:
     return {name: path for name, path in paths.items() if path.exists()}
 
 
+def real_time(device: str) -> dict[str, Quality]:
+    """The shipped models that can keep up with a call on `device`, cheapest first."""
+    scored = {name: score for name, path in shipped().items() if (score := read_info(path).quality)}
+    costs = {name: score.cpu_ms or math.inf for name, score in scored.items()}
+    limit = REAL_TIME_MS if device == "cpu" else math.inf
+    return {
+        name: scored[name] for name in sorted(costs, key=costs.__getitem__) if costs[name] <= limit
+    }
+
+
 def ranked(device: str) -> list[str]:
-    """The shipped models that can keep up with a call on `device`, best measured quality first."""
-    scores = {}
-    for name, path in shipped().items():
-        quality = read_info(path).quality
-        if quality and (device != "cpu" or (quality.cpu_ms or float("inf")) <= REAL_TIME_MS):
-            scores[name] = quality.gain_over_blend
-    return sorted(scores, key=scores.__getitem__, reverse=True)
+    """The models that `auto` uses, best first. Each is clearly better than every cheaper one."""
+    ladder: list[str] = []
+    bar = -math.inf
+    for name, quality in real_time(device).items():
+        if quality.gain_over_blend >= bar:
+            ladder.insert(0, name)
+            bar = quality.gain_over_blend + CLEAR_MARGIN_DB
+    return ladder
 
 
 def resolve(model: str, device: str = "cpu") -> Path:

@@ -2,9 +2,17 @@
 
 from confvfi.inference.devices import find_devices
 from confvfi.inference.interpolator import load_interpolator
-from confvfi.models.registry import ranked, resolve, shipped
+from confvfi.models.registry import ranked, real_time, resolve, shipped
 
-__all__ = ["find_devices", "gpu_memory", "load_interpolator", "ranked", "resolve", "shipped"]
+__all__ = [
+    "find_devices",
+    "gpu_memory",
+    "load_interpolator",
+    "ranked",
+    "real_time",
+    "resolve",
+    "shipped",
+]
 
 
 def gpu_memory(device: str) -> int:

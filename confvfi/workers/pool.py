@@ -45,7 +45,7 @@ class WorkerPool:
             Worker(backend, name, self._ladder(name, model), lambda timing: self.on_timing(timing))
             for name in devices
         ]
-        self._real_time: list[str] = list(self._backend.ranked(devices[0]))
+        self._real_time: list[str] = list(self._backend.real_time(devices[0]))
         self._tasks: list[asyncio.Task[None]] = []
 
     @property

@@ -39,15 +39,26 @@ def test_recording_a_score_changes_nothing_else(tmp_path):
     np.testing.assert_equal(read_weights(copy), read_weights(original))
 
 
-def test_auto_goes_by_quality_among_the_models_that_keep_up(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("gain", "cpu_ms", "on_a_gpu", "on_a_cpu"),
+    [
+        (3.01, 600, ["pmcrnet", "pmcrnet-nano"], ["pmcrnet-nano"]),
+        (3.2, 600, ["stdcnet", "pmcrnet", "pmcrnet-nano"], ["pmcrnet-nano"]),
+        (1, 20, ["pmcrnet", "pmcrnet-nano"], ["pmcrnet-nano"]),
+        (2.95, 20, ["stdcnet", "pmcrnet-nano"], ["stdcnet", "pmcrnet-nano"]),
+    ],
+)
+def test_auto_takes_a_dearer_model_only_if_it_keeps_up_and_is_clearly_better(
+    tmp_path, monkeypatch, gain, cpu_ms, on_a_gpu, on_a_cpu
+):
     info = read_info(resolve("pmcrnet-nano"))
-    for name, gain, cpu_ms in ("pmcrnet-nano", 2, 9), ("pmcrnet", 3, 150), ("stdcnet", 1, 20):
-        scored = replace(info, quality=Quality("calls", 40, gain, cpu_ms))
+    for name, *score in ("pmcrnet-nano", 2, 9), ("pmcrnet", 3, 150), ("stdcnet", gain, cpu_ms):
+        scored = replace(info, quality=Quality("calls", 40, *score))
         write_checkpoint(tmp_path / f"{name}.safetensors", scored, {})
     monkeypatch.setattr(registry, "WEIGHTS_FOLDER", tmp_path)
-    assert ranked("cuda:0") == ["pmcrnet", "pmcrnet-nano", "stdcnet"]
-    assert ranked("cpu") == ["pmcrnet-nano", "stdcnet"]
-    assert resolve("auto", "cuda:0").stem == "pmcrnet"
+    assert (ranked("cuda:0"), ranked("cpu")) == (on_a_gpu, on_a_cpu)
+    assert resolve("auto", "cuda:0").stem == on_a_gpu[0]
+    assert "stdcnet" in registry.real_time("cuda:0")  # a stream may still ask for it
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,10 @@ def find_devices(device):
     return ["cpu"] if device in ("auto", "cpu") else device.split(",")
 
 
+def real_time(device):
+    return ranked(device)
+
+
 def ranked(device):
     return ["fast"] if device == "cpu" else ["fine", "fast"]
 
