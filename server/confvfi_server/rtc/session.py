@@ -105,6 +105,9 @@ class Session:
 
     async def _describe(self) -> str:
         addresses.place(self._peer, self._settings)
+        # ffmpeg answers no consent checks. They guard those who are sent media, and it is not.
+        if all(part.direction == "recvonly" for part in self._peer.getTransceivers()):
+            hooks.outlive_consent(self._peer)
         await self._peer.setLocalDescription()
         return self._peer.localDescription.sdp
 

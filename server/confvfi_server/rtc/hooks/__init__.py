@@ -23,6 +23,7 @@ from confvfi_server.rtc.hooks.transport import (
     PlainTransport,
     adopt_socket,
     gather_with,
+    outlive_consent,
     signs_of_life,
 )
 
@@ -38,6 +39,7 @@ __all__ = [
     "on_key_frame_request",
     "on_reception_report",
     "on_sender_report",
+    "outlive_consent",
     "receive_directly",
     "send_from",
     "signs_of_life",

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any
 
 from aioice.ice import Connection, StunProtocol
+from aioice.stun import TransactionError
 from aiortc import RTCDtlsTransport, RTCPeerConnection, RTCRtpReceiver, RTCRtpSender, rtp
 from aiortc.rtcdtlstransport import State
 from aiortc.rtcrtpreceiver import RemoteStreamTrack
@@ -54,6 +56,17 @@ def signs_of_life(peer: RTCPeerConnection) -> int:
         for connection in _ice_connections(peer)
         for pair in connection._nominated.values()
     )
+
+
+def outlive_consent(peer: RTCPeerConnection) -> None:
+    """Keep sending consent checks (RFC 7675), but do not hang up when they go unanswered."""
+
+    async def request(send: Any, *details: Any, consent: bool = False) -> Any:
+        with suppress(TransactionError) if consent else nullcontext():
+            return await send(*details, consent=consent)
+
+    for connection in _ice_connections(peer):
+        override(connection, "_pair_request", partial(request, connection._pair_request))
 
 
 def gather_with(peer: RTCPeerConnection, gather: Callable[..., object]) -> None:
