@@ -10,7 +10,7 @@ from confvfi_server.common.frames import Codec, Encoded, Image
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.rtc import decoder, encoder
 from confvfi_server.stream.egress import tracks
-from confvfi_server.stream.sync.delay_line import AudioDelayLine
+from confvfi_server.stream.sync.delay_line import AudioDelayLine, DelayLine
 from tests.footage import psnr, scene, video_frame
 from tests.workers.helpers import until
 
@@ -103,3 +103,13 @@ async def test_the_second_encode_gets_more_bits_when_the_publisher_spends_more()
     coder.close()
     assert rates == pytest.approx([1, 1, 2.25, 2.25, 2.25], abs=0.01)
     assert [frame.is_key for frame in frames] == [True, False, True, False, False]
+
+
+async def test_an_error_in_a_delay_line_costs_one_packet():
+    delivered, errors = [], []
+    asyncio.get_running_loop().set_exception_handler(lambda _, context: errors.append(context))
+    line = DelayLine(lambda packet: delivered.append(6 // packet.timestamp))
+    for timestamp in (1, 0, 2, 3):
+        line.add(Encoded(b"x", timestamp), 900)
+    await until(lambda: len(delivered) == 3)
+    assert (delivered, len(errors)) == ([6, 3, 2], 1)

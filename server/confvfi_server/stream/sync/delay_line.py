@@ -32,9 +32,11 @@ class DelayLine:
 
     def _release(self) -> None:
         waiting = self._waiting
-        while waiting and (waiting[0][0] <= now() or len(waiting) > _MAX_PACKETS):
-            self._deliver(waiting.popleft()[1])
-        self._timer.set(waiting[0][0] if waiting else None)
+        try:
+            while waiting and (waiting[0][0] <= now() or len(waiting) > _MAX_PACKETS):
+                self._deliver(waiting.popleft()[1])
+        finally:  # an error costs one packet; no later `add` would set the timer
+            self._timer.set(waiting[0][0] if waiting else None)
 
 
 class AudioDelayLine(DelayLine):
