@@ -18,6 +18,7 @@ import uvicorn
 from confvfi.errors import ConfvfiError
 from confvfi.workers.pool import WorkerPool
 from confvfi_server.api.app import create_app
+from confvfi_server.api.connections import Connection
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.control.relay import Relay
 from confvfi_server.processes.fleet import default_processes
@@ -27,6 +28,8 @@ from confvfi_server.settings import Settings
 log = logging.getLogger(__name__)
 
 OPEN_FILES = 65_536  # every session has a socket on each address, and the usual limit is 1024
+_TICKS_PER_SECOND = 10
+_MAX_UNSENT_BYTES = 16 * 1024
 
 
 class Server(uvicorn.Server):
@@ -37,6 +40,7 @@ class Server(uvicorn.Server):
         app = create_app(relay)
         config = uvicorn.Config(
             app,
+            http=Connection,
             log_config=None,
             access_log=False,  # it would hold session URLs
             server_header=False,
@@ -68,12 +72,22 @@ class Server(uvicorn.Server):
         if self._stop_by is not None:
             await self._relay.drain()
             self.should_exit |= not self._relay.streams or time.monotonic() >= self._stop_by
+        if counter % _TICKS_PER_SECOND == 0:
+            for connection in self._http_connections():
+                connection.close_if_stalled(time.monotonic())
         return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await self._relay.close()  # first, so that event feeds end and their connections close
+        for connection in self._http_connections():
+            if connection.waits_for_client:
+                connection.transport.abort()
         await super().shutdown(sockets)
         await self._relay.pool.close()
+
+    def _http_connections(self) -> list[Connection]:
+        """WebSockets are left out: their pings find a client that has stalled."""
+        return [each for each in self.server_state.connections if isinstance(each, Connection)]
 
 
 async def run_relay(
@@ -122,4 +136,6 @@ def _listen(host: str, port: int) -> socket.socket:
         raise ConfvfiError(f"cannot listen on {host} port {port}: {cause}") from error
     # Connections inherit it. Without it, each reply's body waits 40 ms for its headers' ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # Or the kernel would take megabytes for a client that reads nothing, and hide that.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _MAX_UNSENT_BYTES)
     return listener

@@ -1,5 +1,4 @@
 import asyncio
-import socket
 import time
 from contextlib import nullcontext
 
@@ -9,7 +8,7 @@ import pytest
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.control.collectors import Totals
 from confvfi_server.control.relay import Relay
-from confvfi_server.server import Server
+from confvfi_server.server import Server, _listen
 from confvfi_server.settings import Settings
 from tests.server.clients import Publisher, Viewer
 from tests.workers.helpers import fake_pool, until
@@ -48,7 +47,7 @@ class Rig:
 
     async def listen(self):
         """Serves on a real port too, for other programs, and returns its host:port."""
-        listener = socket.create_server(("127.0.0.1", 0))
+        listener = _listen("127.0.0.1", 0)
         self.server.capture_signals = nullcontext  # they are pytest's
         self.serving = asyncio.create_task(self.server.serve([listener]))
         await until(lambda: self.server.started)

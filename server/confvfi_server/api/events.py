@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager, suppress
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
@@ -17,30 +18,69 @@ from confvfi_server.control.relay import Relay
 from confvfi_server.control.tokens import Grant
 
 STATUS_INTERVAL = 0.5
-MOST_LISTENERS = 256
-MOST_UNSENT = 1024
+MAX_LISTENERS = 256
+MAX_UNSENT = 1024
+_MIN_STATUS_BYTES = 512  # a client that reads nothing shows only once its buffer is full
+
+Client = tuple[str, Grant]  # by address and token
 
 
 class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
+class Listeners:
+    """The open feeds. At the limit, the client that has the most loses its oldest."""
+
+    def __init__(self) -> None:
+        self._open: dict[asyncio.Event, Client] = {}
+
+    def make_room(self) -> None:
+        while len(self._open) >= MAX_LISTENERS:
+            [(greediest, count)] = Counter(self._open.values()).most_common(1)
+            if count == 1:
+                raise too_many(f"The feed is at its limit of {MAX_LISTENERS} listeners")
+            oldest = next(feed for feed, client in self._open.items() if client == greediest)
+            del self._open[oldest]
+            oldest.set()
+
+    @contextmanager
+    def add(self, client: Client) -> Iterator[asyncio.Event]:
+        """The event is set when the feed must end."""
+        displaced = asyncio.Event()
+        self._open[displaced] = client
+        try:
+            yield displaced
+        finally:
+            self._open.pop(displaced, None)
+
+
 def feed_routes(relay: Relay) -> APIRouter:
+    listeners = Listeners()
     router = APIRouter(prefix="/api/v1", tags=["control"])
 
     @router.get("/events", response_class=EventStream)
-    async def events(caller: Caller, room: RoomFilter = None) -> EventStream:
+    async def events(request: Request, caller: Caller, room: RoomFilter = None) -> EventStream:
         """`status` twice a second; `started`, `changed`, `ended`, `draining`, `closed` at once."""
-        if len(relay.events) >= MOST_LISTENERS:
-            raise too_many(f"The feed is at its limit of {MOST_LISTENERS} listeners")
+
+        async def feed() -> AsyncIterator[bytes]:
+            address = request.client.host if request.client else ""
+            with listeners.add((address, caller)) as displaced:
+                async with aclosing(_feed(relay, caller, room)) as messages:
+                    async for message in messages:
+                        if displaced.is_set():
+                            return
+                        yield message
+
+        listeners.make_room()
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        return EventStream(_feed(relay, caller, room), headers=headers)
+        return EventStream(feed(), headers=headers)
 
     return router
 
 
-async def _feed(relay: Relay, caller: Grant, room: str | None) -> AsyncIterator[bytes]:
-    unsent: asyncio.Queue[Event] = asyncio.Queue(MOST_UNSENT)
+async def _feed(relay: Relay, caller: Grant, room: str | None) -> AsyncGenerator[bytes]:
+    unsent: asyncio.Queue[Event] = asyncio.Queue(MAX_UNSENT)
 
     def note(event: Event) -> None:
         if event.stream is None or shown_to(caller, room, event.stream):
@@ -53,7 +93,7 @@ async def _feed(relay: Relay, caller: Grant, room: str | None) -> AsyncIterator[
         while time.time() < caller.expires_at and not closed:
             if time.monotonic() >= status_due:
                 status_due = time.monotonic() + STATUS_INTERVAL
-                yield _message("status", await _status(relay, caller, room))
+                yield _message("status", await _status(relay, caller, room), _MIN_STATUS_BYTES)
             try:
                 event = await asyncio.wait_for(unsent.get(), status_due - time.monotonic())
             except TimeoutError:
@@ -72,5 +112,5 @@ async def _status(relay: Relay, caller: Grant, room: str | None) -> dict[str, ob
     }
 
 
-def _message(kind: str, data: object) -> bytes:
-    return b"event: %b\ndata: %b\n\n" % (kind.encode(), to_json(data))
+def _message(kind: str, data: object, size: int = 0) -> bytes:
+    return b"event: %b\ndata: %b\n\n" % (kind.encode(), to_json(data).ljust(size))
