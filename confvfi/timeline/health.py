@@ -1,5 +1,6 @@
 """Whether a live stream is choppy enough to be worth filling, with hysteresis."""
 
+from confvfi.backoff import Backoff
 from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS
 from confvfi.timeline.window import SlidingWindow
 
@@ -14,7 +15,7 @@ class Health:
     def __init__(self) -> None:
         self.choppy = False
         self._missing = SlidingWindow(_MISSING_SECONDS)
-        self._calm = _SHORTEST_CALM
+        self._calm = Backoff(_SHORTEST_CALM, _LONGEST_CALM)
         self._troubled_at = 0
         self._recovered_at: int | None = None
 
@@ -23,11 +24,10 @@ class Health:
         self._missing.add(missing, now)
         if lateness >= STALL or (missing and sum(self._missing.values(now)) > _MOST_MISSING):
             self.note_trouble(now)
-        elif self.choppy and now - self._troubled_at >= self._calm:
+        elif self.choppy and now - self._troubled_at >= self._calm.wait:
             self.choppy, self._recovered_at = False, now
 
     def note_trouble(self, now: int) -> None:
         if not self.choppy and self._recovered_at is not None:
-            relapse = now - self._recovered_at < 2 * self._calm
-            self._calm = min(2 * self._calm, _LONGEST_CALM) if relapse else _SHORTEST_CALM
+            self._calm.note_failure(relapse=now - self._recovered_at < 2 * self._calm.wait)
         self.choppy, self._troubled_at = True, now

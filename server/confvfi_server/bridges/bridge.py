@@ -12,6 +12,7 @@ from functools import partial
 from hashlib import sha256
 from weakref import WeakValueDictionary
 
+from confvfi.tasks import Tasks, cancel_once
 from confvfi_server.bridges.following import Prepare, follow
 from confvfi_server.bridges.progress import BridgeError, Cause, NotLive, Progress, State
 from confvfi_server.control.relay import Relay
@@ -71,23 +72,24 @@ class Bridge:
         self._link: Progress | None = None
         self._prepared: asyncio.Future[None] | None = None
         self._followers: dict[str, _Follower] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def discover(self, search: Callable[[Progress], Awaitable[None]]) -> None:
         """Keep `search` running. It calls `follow` with what it finds."""
         self._link = Progress(partial(self._report, ""))
-        self._start(self._link, partial(search, self._link))
+        self._tasks.start(self._link.keep_up(partial(search, self._link)))
 
     def follow(self, sources: Mapping[str, Source]) -> None:
         """Copy exactly these from now on."""
         for name, follower in list(self._followers.items()):
             if name not in sources or sources[name].version != follower.version:
-                _stop(self._followers.pop(name).task)
+                cancel_once(self._followers.pop(name).task)
         for name, source in sources.items():
             if name not in self._followers:
                 progress = Progress(partial(self._report, name))
-                task = self._start(progress, partial(self._copy, name, source.prepare, progress))
+                copy = partial(self._copy, name, source.prepare, progress)
+                task = self._tasks.start(progress.keep_up(copy))
                 self._followers[name] = _Follower(source.version, progress, task)
 
     async def prepared(self) -> None:
@@ -106,20 +108,10 @@ class Bridge:
 
     async def close(self) -> None:
         """Returns once every copy has been withdrawn."""
-        for task in self._tasks:
-            _stop(task)
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._tasks.close()
         await self.lasting.aclose()
         if self._prepared and not self._prepared.done():
             self._prepared.set_exception(BridgeError(Cause.REFUSED, "The bridge was deleted"))
-
-    def _start(
-        self, progress: Progress, attempt: Callable[[], Awaitable[None]]
-    ) -> asyncio.Task[None]:
-        task = asyncio.create_task(progress.keep_up(attempt))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
 
     async def _copy(self, source: str, prepare: Prepare, progress: Progress) -> None:
         async with self._turns.setdefault(source, asyncio.Lock()):  # its last copy may be leaving
@@ -163,8 +155,3 @@ class Bridge:
         for secret in self.config.secrets():
             text = text.replace(secret, "***")
         return "".join(c if c.isprintable() else " " for c in text[:_LONGEST_MESSAGE])
-
-
-def _stop(task: asyncio.Task[None]) -> None:
-    if not task.cancelling():  # a second cancellation would cut its farewells short
-        task.cancel()

@@ -8,6 +8,7 @@ from typing import Any
 
 from aiortc import RTCRtpReceiver, RTCRtpSender
 
+from confvfi.tasks import Tasks
 from confvfi_server.bridges.progress import BridgeError, Cause, Progress, State
 from confvfi_server.common.frames import Codec
 from confvfi_server.host.media_host import Media
@@ -31,7 +32,7 @@ class Copy:
         self._config = config
         self._progress = progress
         self._ending: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
-        self._errands: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
 
     async def run(self, connect: Callable[["Copy"], Awaitable[None]]) -> None:
         """`connect` calls `take`, `first_picture` and `give`. Raises why the copy ended."""
@@ -108,9 +109,7 @@ class Copy:
         return viewer
 
     def _ask_for_key(self, video: RTCRtpReceiver) -> None:
-        errand = asyncio.create_task(hooks.ask_for_key_frame(video))
-        self._errands.add(errand)
-        errand.add_done_callback(self._errands.discard)
+        self._tasks.start(hooks.ask_for_key_frame(video))
 
     def _stream_ended(self) -> None:
         self.end(BridgeError(Cause.DISCONNECTED, "Its stream was ended in the relay"))

@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from enum import StrEnum
 
+from confvfi.backoff import Backoff
 from confvfi_server.common.errors import HttpError
 
 POLL_SECONDS = 0.5
@@ -64,22 +65,22 @@ class Progress:
 
     async def keep_up(self, attempt: Callable[[], Awaitable[None]]) -> None:
         """Run `attempt` again whenever it ends, until cancelled."""
-        back_off = FIRST_RETRY_SECONDS
+        backoff = Backoff(FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS)
         while True:
             started = time.monotonic()
             try:
                 await attempt()
             except NotLive as absence:
                 self.reach(State.WAITING, str(absence))
-                back_off = FIRST_RETRY_SECONDS
+                backoff.reset()
                 await asyncio.sleep(POLL_SECONDS)
                 continue
             except Exception as error:
                 self.fail(_explain(error))
             if time.monotonic() - started > _STEADY_SECONDS:
-                back_off = FIRST_RETRY_SECONDS
-            await asyncio.sleep(back_off * random.uniform(0.75, 1))  # copies do not return as one
-            back_off = min(2 * back_off, LONGEST_RETRY_SECONDS)
+                backoff.reset()
+            await asyncio.sleep(backoff.wait * random.uniform(0.75, 1))  # or copies return as one
+            backoff.double()
 
 
 def _explain(error: Exception) -> BridgeError:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from statistics import quantiles
 
+from confvfi.backoff import Backoff
 from confvfi_server.stream.stream import Stream
 
 _PROBE_SECONDS = 0.04
@@ -25,7 +26,7 @@ class Quota:
     def __init__(self, budget_seconds: float) -> None:
         self.limit: int | None = None
         self._tolerance = max(_LEAST_TOLERANCE, _BUDGET_SHARE * budget_seconds)
-        self._calm = _SHORTEST_CALM
+        self._calm = Backoff(_SHORTEST_CALM, _LONGEST_CALM)
         self._calm_since = 0.0
         self._too_many = math.inf  # the number that last proved too much
         self._just_lowered = False
@@ -40,7 +41,7 @@ class Quota:
             self._calm_since = now
         if lag > self._tolerance and not settling:  # a stream is shed only at its next key frame
             if working >= self._too_many:
-                self._calm = min(2 * self._calm, _LONGEST_CALM)
+                self._calm.double()
             self._too_many, self._just_lowered = working, True
             self.limit = max(1, int(working * _KEPT_SHARE))
         elif self.limit:
@@ -49,9 +50,10 @@ class Quota:
     def _consider_rise(self, limit: int, streams: int, now: float) -> None:
         higher = limit + 1 + limit // 8
         risky = limit < self._too_many <= higher
-        if now - self._calm_since >= (self._calm if risky else _SHORTEST_CALM):
+        if now - self._calm_since >= (self._calm.wait if risky else _SHORTEST_CALM):
             if limit >= self._too_many:
-                self._too_many, self._calm = math.inf, _SHORTEST_CALM
+                self._too_many = math.inf
+                self._calm.reset()
             self.limit, self._calm_since = higher if higher <= streams else None, now
 
 

@@ -1,5 +1,6 @@
 """How many bits a second one viewer may be sent. Pure: it is handed the time."""
 
+from confvfi.backoff import Backoff
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
 from confvfi.timeline.window import SlidingWindow
 from confvfi_server.stream.egress.reception import Reception
@@ -32,14 +33,14 @@ class BitrateController:
         self._low: tuple[int, int] | None = None  # since when the estimate is, and its lowest
         self._strain = 0
         self._uncapped_rate = 0
-        self._wait = _SHORTEST_WAIT
+        self._backoff = Backoff(_SHORTEST_WAIT, _LONGEST_WAIT)
         self._moved_at = self._warned_at = self._raised_at = -_LONGEST_WAIT
 
     def note_sent(self, size: int, now: int) -> None:
         self._sent.add(size, now)
         if self.limit is not None and (self.cap or self._rate(now)) > max(self.limit, LADDER[0]):
             self._lower(self.limit, now)
-        elif self.cap and now - max(self._moved_at, self._warned_at) >= self._wait:
+        elif self.cap and now - max(self._moved_at, self._warned_at) >= self._backoff.wait:
             self._try_higher(self.cap, now)
 
     def note_estimate(self, bit_rate: int, now: int) -> None:
@@ -83,8 +84,7 @@ class BitrateController:
         if self.cap and now - self._moved_at >= _DRAINED:
             fitting = min(fitting, self.cap - 1)  # an encoder may overshoot its cap
         if confirmed and not (self.cap and fitting >= self.cap):
-            relapse = now - self._raised_at < self._wait
-            self._wait = min(2 * self._wait, _LONGEST_WAIT) if relapse else _SHORTEST_WAIT
+            self._backoff.note_failure(relapse=now - self._raised_at < self._backoff.wait)
             self._lower(fitting, now)
 
     def _lower(self, fitting: int, now: int) -> None:
