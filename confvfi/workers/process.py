@@ -33,10 +33,6 @@ class Line:
         self._loop.add_reader(self._connection.fileno(), self._receive)
         self._alive = True
 
-    @property
-    def busy(self) -> bool:
-        return self._answer is not None
-
     async def ask(self, order: Order, patience: float) -> Any:
         self._answer = self._loop.create_future()
         timer = self._loop.call_later(patience, self._settle, _SILENCE)

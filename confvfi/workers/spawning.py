@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -18,13 +19,18 @@ def spawn(
 
     Not multiprocessing.Process, which would run the caller's main script again.
     """
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", module, *arguments, *map(str, descriptors)],
-        stdin=subprocess.PIPE,
-        pass_fds=descriptors,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        process_group=0,  # Ctrl-C is for the parent, which decides when its children stop
-    )
+    # systemd sends SIGTERM to every process, but the parent drains. A child inherits the mask.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    try:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", module, *arguments, *map(str, descriptors)],
+            stdin=subprocess.PIPE,
+            pass_fds=descriptors,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            process_group=0,  # Ctrl-C too is for the parent
+        )
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def exit_with_parent() -> None:

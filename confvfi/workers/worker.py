@@ -45,6 +45,7 @@ class Worker:
         self._news, self._new_demands = asyncio.Event(), asyncio.Event()
         self._failure_logged_at = 0.0
         self._weigh_at = 0.0
+        self._loading = False
 
     def submit(self, job: Job) -> None:
         self.scheduler.add(job)
@@ -113,8 +114,8 @@ class Worker:
     async def _do_next(self, process: WorkerProcess) -> None:
         process.frames.check()
         now, on_gpu = time.monotonic(), self.device != "cpu"
-        # Loading a library for a warm-up can hold the worker's interpreter for seconds.
-        patience = HANG_SECONDS * (10 if process.warm_ups.busy else 1)
+        # Loading a model's library can hold the worker's interpreter for seconds.
+        patience = HANG_SECONDS * (10 if self._loading else 1)
         for hopeless in self.scheduler.drop_hopeless(now):
             hopeless.settle(Miss.NO_TIME)
         if self._anchors.unwanted:
@@ -128,7 +129,11 @@ class Worker:
                 await self._render(process, wanted, patience)
         else:
             self._news.clear()
-            await self._news.wait()
+            try:
+                async with asyncio.timeout(WEIGH_INTERVAL):
+                    await self._news.wait()
+            except TimeoutError:  # a hang is found even while no frame is asked for
+                await process.frames.ask(Forget([]), patience)
 
     async def _keep_warm(self, process: WorkerProcess) -> None:
         balancer = self.balancer
@@ -148,7 +153,11 @@ class Worker:
             self.demands_changed()
 
     async def _warm_up(self, process: WorkerProcess, order: WarmUp) -> None:
-        self.balancer.measured(order, await process.warm_ups.ask(order, WARM_UP_SECONDS))
+        self._loading = all(order.model != warm.model for warm in self.balancer.costs)
+        try:
+            self.balancer.measured(order, await process.warm_ups.ask(order, WARM_UP_SECONDS))
+        finally:
+            self._loading = False
 
     async def _render(self, process: WorkerProcess, jobs: list[Job], patience: float) -> None:
         began, least = time.monotonic(), sum(job.least_seconds for job in jobs)

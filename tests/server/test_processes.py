@@ -81,6 +81,8 @@ async def test_streams_and_bridges_are_spread_behind_one_api(rig):
 @configured(media_processes=2)
 async def test_a_process_that_dies_or_hangs_ends_only_its_streams_and_is_replaced(rig, monkeypatch):
     await rig.relay.start()
+    for host in rig.relay.fleet.hosts:
+        os.kill(host.pid, signal.SIGTERM)  # which is left to the front
     await rig.publish("safe")
     viewer = await rig.watch("safe")
     [doomed] = [host for host in rig.relay.fleet.hosts if host is not rig.relay.streams["safe"]]
@@ -114,6 +116,7 @@ def test_nothing_outlives_a_server_that_is_killed():
 @pytest.fixture
 async def borrower(monkeypatch):
     """Both ends in this process, with a shelf for ten small pictures."""
+    monkeypatch.delattr(os, "memfd_create", raising=False)  # as in conda's Python
     monkeypatch.setattr(shelf, "CAPACITY", 10 * Layout.of(flat(0)).room)
     memory, front, back = shelf.shared_memory(), Link(), Link()
     async with fake_pool() as pool:

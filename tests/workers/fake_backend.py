@@ -12,7 +12,7 @@ from confvfi.errors import ConfvfiError
 from confvfi.media.picture import Picture
 
 CRASH, HANG, EXHAUST, RAISE, DAWDLE = range(250, 255)
-SLOW_WIDTH, FATAL_WIDTH, ENDLESS_WIDTH = 66, 68, 70
+SLOW_WIDTH, FATAL_WIDTH, ENDLESS_WIDTH, FREEZING_WIDTH = 66, 68, 70, 72
 SECONDS = {"fine": 0.1, "fast": 0.0, "corrupt": 0.0}
 
 
@@ -58,6 +58,8 @@ class CrossFade:
             time.sleep(1.5)
         if width == ENDLESS_WIDTH:
             time.sleep(600)
+        if width == FREEZING_WIDTH:
+            os.kill(os.getpid(), signal.SIGSTOP)
         if width == FATAL_WIDTH:
             raise MemoryError
 

@@ -11,7 +11,15 @@ import pytest
 from confvfi.errors import ConfvfiError
 from confvfi.workers import worker
 from confvfi.workers.reports import Miss
-from tests.workers.fake_backend import CRASH, EXHAUST, FATAL_WIDTH, HANG, RAISE, SLOW_WIDTH
+from tests.workers.fake_backend import (
+    CRASH,
+    EXHAUST,
+    FATAL_WIDTH,
+    FREEZING_WIDTH,
+    HANG,
+    RAISE,
+    SLOW_WIDTH,
+)
 from tests.workers.helpers import fake_pool, flat, soon, until, warm_stream
 
 SERVER = f"""
@@ -81,6 +89,26 @@ async def test_a_slow_warm_up_is_not_a_hang(monkeypatch):
     async with fake_pool() as pool:
         await warm_stream(pool, flat(0, SLOW_WIDTH))
         assert pool.status()[0].restarts == 0
+
+
+async def test_a_worker_that_freezes_in_a_warm_up_is_replaced_as_soon_as_any_other(monkeypatch):
+    monkeypatch.setattr(worker, "HANG_SECONDS", 1.5)
+    async with fake_pool() as pool:
+        pool.open_stream().add(flat(0, FREEZING_WIDTH))
+        await until(lambda: pool.status()[0].restarts, seconds=12)
+
+
+async def test_sigterm_is_left_to_the_parent_from_a_workers_first_moment():
+    pool = fake_pool()
+    starting = asyncio.create_task(pool.start())
+    await until(lambda: pool.status()[0].pid)
+    os.kill(pool.status()[0].pid, signal.SIGTERM)
+    await starting
+    os.kill(pool.status()[0].pid, signal.SIGTERM)
+    stream = await warm_stream(pool)
+    assert (await stream.render(flat(0), flat(20), 0.5, soon())).y[0, 0] == 10
+    assert pool.status()[0].restarts == 0
+    await pool.close()
 
 
 async def test_a_size_that_kills_its_worker_is_given_up():

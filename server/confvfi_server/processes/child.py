@@ -4,7 +4,6 @@ import asyncio
 import gc
 import os
 import pickle
-import signal
 import socket
 import sys
 from typing import Any
@@ -42,7 +41,6 @@ async def serve(settings: Settings, connection: socket.socket, shelf: Shelf) -> 
 
 
 def main(channel: str, memory: str) -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd sends it to all, and the front drains
     settings: Settings = pickle.load(sys.stdin.buffer)
     exit_with_parent()
     keep_freed_memory()

@@ -1,5 +1,6 @@
 """Shared memory for the pictures that pass between a media process and the front."""
 
+import ctypes
 import mmap
 import os
 import sys
@@ -19,7 +20,8 @@ class Place(NamedTuple):
 def shared_memory() -> int:
     """A descriptor with no name, so the kernel frees it. On Linux it is no part of /dev/shm."""
     if sys.platform == "linux":
-        descriptor = os.memfd_create("confvfi-shelf")
+        # Pythons that were built for an old libc, such as conda's, have no os.memfd_create.
+        descriptor: int = ctypes.CDLL(None).memfd_create(b"confvfi", 1)  # MFD_CLOEXEC
     else:
         descriptor = nameless_memory()
     os.ftruncate(descriptor, CAPACITY)
