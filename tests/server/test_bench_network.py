@@ -6,9 +6,9 @@ import pytest
 from confvfi_server.bench.network.landscape import Landscape
 from confvfi_server.bench.network.link import Conditions, Link
 from confvfi_server.bench.network.viewing import Viewing
+from confvfi_server.codecs.encoder import Encoder
 from confvfi_server.common.frames import Codec, Encoded, Image
 from confvfi_server.common.metrics import Metrics
-from confvfi_server.rtc.encoder import Encoder
 from tests.workers.helpers import until
 
 

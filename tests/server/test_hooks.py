@@ -104,10 +104,10 @@ async def test_a_simulcast_layers_retransmissions_are_placed_by_its_name(pair):
     assert "repaired-rtp-stream-id" in pair[1].answer
 
 
-async def test_signs_of_life_rise_at_both_ends(pair):
+async def test_packets_heard_rise_at_both_ends(pair):
     for client in pair:
-        start = hooks.signs_of_life(client.peer)
-        await until(lambda c=client, start=start: hooks.signs_of_life(c.peer) > start, seconds=10)
+        start = hooks.packets_heard(client.peer)
+        await until(lambda c=client, start=start: hooks.packets_heard(c.peer) > start, seconds=10)
 
 
 @pytest.mark.parametrize("profile", ["42e01f", "4d0028", "640c1f", "640032"])

@@ -6,9 +6,9 @@ import av
 import pytest
 
 from confvfi.media.frames import to_picture
+from confvfi_server.codecs import decoder, encoder
 from confvfi_server.common.frames import Codec, Encoded, Image
 from confvfi_server.common.metrics import Metrics
-from confvfi_server.rtc import decoder, encoder
 from confvfi_server.stream.egress import tracks
 from confvfi_server.stream.sync.delay_line import AudioDelayLine, DelayLine
 from tests.footage import psnr, scene, video_frame
@@ -24,7 +24,7 @@ async def encode(codec, count):
     coder = encoder.Encoder(codec, metrics, frames.append, pytest.fail)
     for index in range(count):
         coder.add(image(index), 3000 * index)
-    await until(lambda: len(frames) == min(count, encoder.MAX_BACKLOG))
+    await until(lambda: len(frames) == min(count, encoder.MAX_QUEUED))
     coder.close()
     return frames, metrics
 
@@ -48,9 +48,9 @@ async def test_a_decoder_that_falls_behind_asks_for_a_key_frame_and_waits_for_it
     coder = decoder.Decoder(
         Codec.VP8, Metrics(), lambda _, t: times.append(t), lambda: requests.append(1), pytest.fail
     )
-    for frame in [key] * (decoder.MAX_BACKLOG + 1):
+    for frame in [key] * (decoder.MAX_QUEUED + 1):
         coder.add(frame)
-    await until(lambda: len(times) == decoder.MAX_BACKLOG)
+    await until(lambda: len(times) == decoder.MAX_QUEUED)
     coder.add(delta)
     coder.add(Encoded(key.data, 77))
     await until(lambda: times[-1] == 77)

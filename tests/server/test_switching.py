@@ -9,10 +9,10 @@ import pytest
 from confvfi.timeline.ticks import rtp_step
 from confvfi_server.bench.network.link import Conditions
 from confvfi_server.bench.network.suite import Scenario, measure
+from confvfi_server.codecs import decoder
 from confvfi_server.common.controls import Screen
 from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.common.status import Method, Mode
-from confvfi_server.rtc import decoder
 from confvfi_server.stream.egress.channel import Variant
 from tests.server.test_queues import encode, image
 from tests.workers.helpers import until
@@ -111,7 +111,7 @@ async def test_what_cannot_be_decoded_is_forwarded_without_begging_for_key_frame
     assert decoder._MAX_PIXELS < 8000**2
     for index in range(3):
         stream.add_video(Encoded(huge, 3000 * index))
-    await until(lambda: stream._decoder.defeated)
+    await until(lambda: stream._decoder.undecodable)
     stream.add_video(Encoded(b"\1delta", 9000, is_key=False))
     assert [bytes(await viewer.video.recv()) for _ in range(4)][-1] == b"\1delta"
 

@@ -1,1 +1,1 @@
-"""WebRTC on aiortc: offers, connections, codecs and tracks."""
+"""WebRTC on aiortc: offers, answers, sessions and RTP."""

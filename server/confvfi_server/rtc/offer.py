@@ -11,7 +11,7 @@ from confvfi_server.common.errors import HttpError
 from confvfi_server.common.frames import Codec
 from confvfi_server.rtc import hooks
 
-MOST_LINES = 1000  # a browser writes about 250; aiortc's parser is quadratic in them
+MAX_LINES = 1000  # a browser writes about 250; aiortc's parser is quadratic in them
 _CANDIDATES = re.compile(r"^a=(candidate:|end-of-candidates).*\n?", re.MULTILINE)
 _NEEDED = {"video": "VP8, or H.264 in packetization mode 1", "audio": "Opus"}
 _CARRIED: dict[str, set[str]] = {"video": set(Codec), "audio": {"opus"}}
@@ -33,9 +33,9 @@ def malformed(cause: object) -> HttpError:
 
 def read_offer(body: bytes, direction: str) -> Offer:
     """`direction` is the client's: sendonly to publish, recvonly to watch."""
-    if len(body.decode(errors="replace").splitlines()) > MOST_LINES:
+    if len(body.decode(errors="replace").splitlines()) > MAX_LINES:
         raise HttpError(
-            HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The offer has over {MOST_LINES} lines"
+            HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The offer has over {MAX_LINES} lines"
         )
     try:
         # The relay answers whoever reaches it with the right ICE password. Without the client's

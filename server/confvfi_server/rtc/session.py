@@ -27,7 +27,7 @@ _CHECKS_PER_TIMEOUT = 8
 
 
 class Session:
-    """Ends when told to, when the client hangs up, or when it has been silent for too long."""
+    """A peer connection that ends when told to, when the client hangs up, or after a silence."""
 
     def __init__(self, settings: Settings) -> None:
         self.remote_sdp = ""
@@ -37,7 +37,7 @@ class Session:
         self._on_close: list[Callable[[], object]] = []
         self._ending = asyncio.Event()
         self._negotiating = asyncio.Lock()
-        self._errands: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
         self.finished = asyncio.create_task(self._live())
 
     @property
@@ -70,10 +70,10 @@ class Session:
         async with self._negotiation():
             await self._take(answer, "answer")
 
-    def run_soon(self, errand: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(errand)
-        self._errands.add(task)
-        task.add_done_callback(self._errands.discard)
+    def run_soon(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
     def on_close(self, callback: Callable[[], object]) -> None:
         self._on_close.append(callback)
@@ -124,7 +124,7 @@ class Session:
             try:
                 await asyncio.wait_for(self._ending.wait(), timeout / _CHECKS_PER_TIMEOUT)
             except TimeoutError:
-                if self.connected and (signs := hooks.signs_of_life(self._peer)) != heard:
+                if self.connected and (signs := hooks.packets_heard(self._peer)) != heard:
                     heard, heard_at = signs, time.monotonic()
                 elif time.monotonic() - heard_at >= timeout:
                     self.close()

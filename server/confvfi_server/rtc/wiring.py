@@ -6,8 +6,8 @@ from functools import partial
 from aiortc import RTCRtpReceiver, RTCRtpSender
 
 from confvfi_server.rtc import hooks
+from confvfi_server.rtc.answer import tune_answer
 from confvfi_server.rtc.offer import Offer
-from confvfi_server.rtc.publishing import tune_answer
 from confvfi_server.rtc.session import Session
 from confvfi_server.stream.egress.channel import Channel, Variant
 from confvfi_server.stream.egress.viewer import Viewer

@@ -6,12 +6,12 @@ from functools import partial
 
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS, Reason, Timeline
 from confvfi.workers.stream import PoolStream
+from confvfi_server.codecs.decoder import Decoder
 from confvfi_server.common.controls import Controls, Screen
 from confvfi_server.common.frames import KEY_FRAME_INTERVAL, Codec, Encoded, Image
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.status import History, Mode, Status
 from confvfi_server.common.timers import Throttle, now
-from confvfi_server.rtc.decoder import Decoder
 from confvfi_server.settings import Settings
 from confvfi_server.stream.egress.channel import Channel, Variant
 from confvfi_server.stream.inspector import Inspector
@@ -150,7 +150,7 @@ class Stream:
         due = self._timeline.stamp(frame.timestamp, now())
         self._forwarded.add(replace(frame, timestamp=due), min(due - now(), self._timeline.delay))
         self._original.forward(frame)
-        self._decoder.resting = self.shed and not (self._smooth.encodes or self._original.encodes)
+        self._decoder.paused = self.shed and not (self._smooth.encodes or self._original.encodes)
         self._decoder.add(frame)
 
     def _decoded(self, image: Image, timestamp: int) -> None:
@@ -187,7 +187,7 @@ class Stream:
 
     def _follow_timeline(self) -> None:
         # Frames that are sent out of order cannot be given rising timestamps.
-        direct = self._timeline.direct or self._decoder.defeated
+        direct = self._timeline.direct or self._decoder.undecodable
         self._smooth.set_direct(direct and not self._decoder.reorders)
         mode = Mode.FORWARDING if direct else Mode.FILLING
         if self._timeline.barred:

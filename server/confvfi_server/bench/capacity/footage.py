@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from confvfi.timeline import CLOCK_RATE
-from confvfi_server.rtc.encoder import bit_rate
+from confvfi_server.codecs.encoder import bit_rate
 
 FPS = 15
 _SECONDS = 6

@@ -24,7 +24,7 @@ from confvfi_server.rtc.hooks.transport import (
     adopt_socket,
     gather_with,
     outlive_consent,
-    signs_of_life,
+    packets_heard,
 )
 
 __all__ = [
@@ -40,9 +40,9 @@ __all__ = [
     "on_reception_report",
     "on_sender_report",
     "outlive_consent",
+    "packets_heard",
     "receive_directly",
     "send_from",
-    "signs_of_life",
     "take_socket",
     "tap_audio",
     "tap_video",

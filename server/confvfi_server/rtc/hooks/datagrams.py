@@ -12,7 +12,7 @@ from aiortc import RTCPeerConnection, RTCRtpTransceiver, rtp
 _RTP_VERSION = 2
 _FULL_DATAGRAM = 900  # bytes: more of its frame is likely to follow
 _READS_AT_ONCE = 64
-_LARGEST_DATAGRAM = 2048  # asyncio would set 256 kB aside for each
+_MAX_DATAGRAM = 2048  # asyncio would set 256 kB aside for each
 
 
 def receive_directly(peer: RTCPeerConnection) -> None:
@@ -32,7 +32,7 @@ def _short_cut(dtls: Any, protocol: Any) -> None:
             if len(data) < _FULL_DATAGRAM or protocol.transport.is_closing():
                 return
             try:
-                data, address = protocol.transport._sock.recvfrom(_LARGEST_DATAGRAM)
+                data, address = protocol.transport._sock.recvfrom(_MAX_DATAGRAM)
             except OSError:
                 return
             handle(data, address)
@@ -52,7 +52,7 @@ def _short_cut(dtls: Any, protocol: Any) -> None:
             dtls._handle_rtp_data(packet, arrival_time_ms=int(time.monotonic() * 1000)).send(None)
 
     protocol.datagram_received = received
-    protocol.transport.max_size = _LARGEST_DATAGRAM
+    protocol.transport.max_size = _MAX_DATAGRAM
 
 
 def take_socket(

@@ -26,7 +26,7 @@ _RESEND_PAUSE = 0.1  # seconds
 
 
 class _History:
-    """Packets are kept as sent, and parsed only when one is asked for again.
+    """A retransmission buffer. Packets are kept as sent, and parsed only when asked for.
 
     A narrow link loses packets for being full, so each needless retransmission loses another.
     """
@@ -79,7 +79,7 @@ async def _send_all(sender: Any, take: Callable[[], Awaitable[Encoded]]) -> None
     model.extensions.mid = state[f"{_SENDER}mid"]
     model.extensions.abs_send_time = int.from_bytes(_SEND_TIME)
     empty = model.serialize(extensions)
-    room = sender.transport._max_rtp_length - state[f"{_SENDER}rtp_overhead"]
+    max_size = sender.transport._max_rtp_length - state[f"{_SENDER}rtp_overhead"]
     origin, pictures = secrets.randbits(32), itertools.count(secrets.randbits(15))
     numbers = itertools.count(secrets.randbits(15))  # far from a wrap, as SRTP would like
     for index in itertools.count():
@@ -88,11 +88,11 @@ async def _send_all(sender: Any, take: Callable[[], Awaitable[Encoded]]) -> None
         state[f"{_SENDER}rtp_time"], state[f"{_SENDER}rtp_timestamp"] = now, timestamp
         sent_at = (int(now * _SEND_TIME_RATE) % 2**24).to_bytes(3)
         extension = empty[_HEADER.size :].replace(_SEND_TIME, sent_at)
-        payloads = _payloads(codec.name, frame.data, room, pictures)
+        payloads = _payloads(codec.name, frame.data, max_size, pictures)
         if is_video and frame.is_key:  # nothing before it is needed any more
             history.clear()
         for count, payload in enumerate(payloads, start=1):
-            # The marker ends a video frame, and starts a spell of sound.
+            # The marker ends a video frame, and starts a talkspurt.
             marked = count == len(payloads) if is_video else index == 0
             number = next(numbers) % 2**16
             kind = marked << 7 | codec.payloadType
@@ -105,10 +105,10 @@ async def _send_all(sender: Any, take: Callable[[], Awaitable[Encoded]]) -> None
         state[f"{_SENDER}packet_count"] += len(payloads)
 
 
-def _payloads(codec: str, data: bytes, room: int, pictures: Iterator[int]) -> list[bytes]:
+def _payloads(codec: str, data: bytes, size: int, pictures: Iterator[int]) -> list[bytes]:
     if codec == Codec.VP8:
         picture = next(pictures) % 2**15
-        return Vp8Encoder._packetize(data, max_payload_size=room, picture_id=picture)
+        return Vp8Encoder._packetize(data, max_payload_size=size, picture_id=picture)
     if codec == Codec.H264:
-        return H264Encoder._packetize(H264Encoder._split_bitstream(data), max_payload_size=room)
+        return H264Encoder._packetize(H264Encoder._split_bitstream(data), max_payload_size=size)
     return [data]

@@ -8,12 +8,12 @@ from typing import Any
 from aiortc import RTCRtpReceiver, rtp
 
 from confvfi_server.common.frames import Codec, Encoded
-from confvfi_server.rtc.assembler import Piece
 from confvfi_server.rtc.hooks.patching import overhear, override
-from confvfi_server.rtc.intake import Feedback, Intake
+from confvfi_server.rtc.receive.assembler import Fragment
+from confvfi_server.rtc.receive.receiver import Feedback, RtpReceiver
 
 _RECEIVER = "_RTCRtpReceiver__"
-_MOST_LAYER_NAMES = 8
+_MAX_LAYER_NAMES = 8
 
 
 def tap_video(
@@ -21,30 +21,30 @@ def tap_video(
     deliver: Callable[[Encoded], None],
     count: Callable[[str, int], None] = lambda fate, packets: None,
 ) -> None:
-    """Take whole encoded frames, by way of an `Intake` in place of aiortc's jitter buffer.
+    """Take whole encoded frames, by way of an `RtpReceiver` in place of aiortc's jitter buffer.
 
     That one mixes simulcast layers, and asks for a lost packet only every 200 ms.
     """
-    errands: set[asyncio.Task[None]] = set()
+    tasks: set[asyncio.Task[None]] = set()
 
-    def send(errand: Coroutine[Any, Any, None]) -> None:
-        errands.add(task := asyncio.create_task(errand))
-        task.add_done_callback(errands.discard)
+    def send(work: Coroutine[Any, Any, None]) -> None:
+        tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(tasks.discard)
 
     feedback = Feedback(
         lambda ssrc, numbers: send(receiver._send_rtcp_nack(ssrc, numbers)),
         lambda ssrc: send(receiver._send_rtcp_pli(ssrc)),
         count,
     )
-    intake = Intake(deliver, feedback)
+    tap = RtpReceiver(deliver, feedback)
 
     def add(packet: rtp.RtpPacket, retransmitted: bool) -> tuple[bool, list[Any]]:
         codec = Codec(vars(receiver)[f"{_RECEIVER}codecs"][packet.payload_type].name)
-        piece = Piece(packet._data, packet.timestamp, bool(packet.marker))
-        intake.add(codec, packet.ssrc, packet.sequence_number, piece, retransmitted=retransmitted)
+        fragment = Fragment(packet._data, packet.timestamp, bool(packet.marker))
+        tap.add(codec, packet.ssrc, packet.sequence_number, fragment, retransmitted=retransmitted)
         return False, []
 
-    override(receiver, f"{_RECEIVER}jitter_buffer", SimpleNamespace(add=add, intake=intake))
+    override(receiver, f"{_RECEIVER}jitter_buffer", SimpleNamespace(add=add, tap=tap))
     override(receiver, f"{_RECEIVER}nack_generator", None)
     override(receiver, "_run_feedback", lambda: asyncio.sleep(0))
     _pair_layers_with_repairs(receiver)
@@ -58,7 +58,7 @@ def tap_audio(receiver: RTCRtpReceiver, deliver: Callable[[Encoded], None]) -> N
             deliver(Encoded(packet.payload, packet.timestamp))
         return False, []
 
-    override(receiver, f"{_RECEIVER}jitter_buffer", SimpleNamespace(add=add, intake=None))
+    override(receiver, f"{_RECEIVER}jitter_buffer", SimpleNamespace(add=add, tap=None))
 
 
 async def ask_for_key_frame(receiver: RTCRtpReceiver) -> None:
@@ -88,7 +88,7 @@ def _pair_layers_with_repairs(receiver: RTCRtpReceiver) -> None:
     def learn(packet: rtp.RtpPacket) -> None:
         repaired = packet.extensions.repaired_rtp_stream_id
         name, table = repaired or packet.extensions.rtp_stream_id, repairs if repaired else sources
-        if name and (name in table or len(table) < _MOST_LAYER_NAMES):
+        if name and (name in table or len(table) < _MAX_LAYER_NAMES):
             table[name] = packet.ssrc
             if pairs := {repairs[name]: sources[name] for name in repairs.keys() & sources.keys()}:
                 override(receiver, f"{_RECEIVER}rtx_ssrc", pairs)
@@ -97,5 +97,5 @@ def _pair_layers_with_repairs(receiver: RTCRtpReceiver) -> None:
 
 
 def _followed_source(receiver: RTCRtpReceiver) -> int | None:
-    intake: Intake | None = vars(receiver)[f"{_RECEIVER}jitter_buffer"].intake
-    return intake.source if intake else None
+    tap: RtpReceiver | None = vars(receiver)[f"{_RECEIVER}jitter_buffer"].tap
+    return tap.source if tap else None

@@ -17,7 +17,7 @@ from confvfi_server.rtc.hooks.patching import override
 
 
 class PlainTransport(RTCDtlsTransport):
-    """Carries aiortc's senders and receivers on bare datagrams, with no ICE, DTLS or SRTP."""
+    """A transport of bare datagrams for senders and receivers, with no ICE, DTLS or SRTP."""
 
     def __init__(self, send: Callable[[bytes, bool], None]) -> None:
         """`send` takes a datagram, and whether it is RTCP."""
@@ -49,7 +49,7 @@ class PlainTransport(RTCDtlsTransport):
         return RTCStatsReport()
 
 
-def signs_of_life(peer: RTCPeerConnection) -> int:
+def packets_heard(peer: RTCPeerConnection) -> int:
     """A count that rises while anything at all is heard from the other end."""
     return sum(
         pair.stats.packets_received + pair.stats.requests_received + pair.stats.responses_received

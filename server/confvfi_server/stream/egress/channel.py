@@ -6,10 +6,10 @@ from functools import partial
 
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
 from confvfi.timeline.window import SlidingWindow
+from confvfi_server.codecs.encoder import Encoder
 from confvfi_server.common.frames import Clocks, Codec, Encoded, Image
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.timers import now
-from confvfi_server.rtc.encoder import Encoder
 from confvfi_server.stream.egress.viewer import Feed, Viewer
 
 _KEY_PATIENCE = 700 * TICKS_PER_MS  # some publishers send key frames only when it suits them

@@ -1,4 +1,4 @@
-"""What an answer tells a publisher beyond aiortc's own words."""
+"""The SDP answer: what the relay adds to the one that aiortc writes."""
 
 import re
 
@@ -11,10 +11,10 @@ _SIMULCAST = re.compile(r"^a=simulcast:send ([\w~;,-]+)\r?$", re.MULTILINE)
 
 def tune_answer(answer: str, offer: str) -> str:
     """Ask for a brisk start, and accept every simulcast layer: an offer does not rank them."""
-    return _SECTION.sub(lambda video: _start_briskly(video[0]) + _accept_layers(offer), answer)
+    return _SECTION.sub(lambda video: _set_start_bit_rate(video[0]) + _accept_layers(offer), answer)
 
 
-def _start_briskly(section: str) -> str:
+def _set_start_bit_rate(section: str) -> str:
     hint = f"x-google-start-bitrate={_START_BIT_RATE}"
     for number in _CODEC.findall(section):
         section, found = re.subn(rf"(a=fmtp:{number} [^\r\n]*)", rf"\1;{hint}", section)

@@ -11,17 +11,17 @@ from av.video.frame import PictureType
 from confvfi.media.frames import to_frame
 from confvfi.timeline import CLOCK_RATE
 from confvfi.timeline.ticks import rtp_step
+from confvfi_server.codecs.work_queue import WorkQueue
 from confvfi_server.common.frames import KEY_FRAME_INTERVAL, Codec, Encoded, Image
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.timers import Throttle
-from confvfi_server.rtc.backlog import Backlog
 
-MAX_BACKLOG = 4
+MAX_QUEUED = 4
 _NOMINAL_FPS = 30
 _RATE_EXPONENT = 0.75  # of the number of pixels
-_LEAST_SHARE = 0.35
+_MIN_SHARE = 0.35
 _HEADROOM = 1.5  # over the publisher's rate, which is as far as a browser's estimate goes
-_MOST_SHARE = 3
+_MAX_SHARE = 3
 _NEVER = 2**30  # key frames come only on request
 _LIBRARIES = {
     Codec.VP8: (
@@ -54,18 +54,18 @@ _UNCAPPED = {Codec.VP8: {"qmax": "40"}, Codec.H264: {}}
 def bit_rate(width: int, height: int, source_rate: int = 0) -> int:
     """1 Mb/s at 360p and 2.8 at 720p, or more than the publisher spends: a copy needs more."""
     usual = 1e6 * float((width * height / (640 * 360)) ** _RATE_EXPONENT)
-    return round(min(max(usual, _HEADROOM * source_rate), _MOST_SHARE * usual))
+    return round(min(max(usual, _HEADROOM * source_rate), _MAX_SHARE * usual))
 
 
 def fitting_size(width: int, height: int, cap: int | None) -> tuple[int, int]:
     """Far below its own bit rate, a smaller picture looks better, and its key frames fit."""
-    share = min(1.0, (cap or math.inf) / (_LEAST_SHARE * bit_rate(width, height)))
+    share = min(1.0, (cap or math.inf) / (_MIN_SHARE * bit_rate(width, height)))
     scale = share ** (0.5 / _RATE_EXPONENT)
     return max(2, round(width * scale)), max(2, round(height * scale))
 
 
 class Encoder:
-    """When it falls behind, pictures are dropped before encoding, so the output stays decodable."""
+    """A video encoder. When behind, it drops pictures unencoded, so the output stays decodable."""
 
     def __init__(
         self,
@@ -85,10 +85,10 @@ class Encoder:
         self._last_timestamp = 0
         self._key_wanted = False
         self._key_requests = Throttle(self._want_key, KEY_FRAME_INTERVAL)
-        self._backlog = Backlog(MAX_BACKLOG, self._handle, on_failure)
+        self._queue = WorkQueue(MAX_QUEUED, self._handle, on_failure)
 
     def add(self, image: Image, timestamp: int) -> None:
-        if not self._backlog.add((image, timestamp)):
+        if not self._queue.add((image, timestamp)):
             self._metrics.dropped.labels("encode").inc()
 
     def request_key_frame(self) -> None:
@@ -96,7 +96,7 @@ class Encoder:
 
     def close(self) -> None:
         self._key_requests.close()
-        self._backlog.close()
+        self._queue.close()
 
     def _want_key(self) -> None:
         self._metrics.key_frame_requests.labels("encoder").inc()

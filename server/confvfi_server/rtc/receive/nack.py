@@ -6,25 +6,25 @@ from statistics import median_low
 
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
 
-MOST_MISSING = 512  # a key frame is cheaper than sending more than this again
+MAX_MISSING = 512  # a key frame is cheaper than sending more than this again
 _FIRST_ROUND_TRIP = 50 * TICKS_PER_MS  # until one has been measured
 _MARGIN = 15 * TICKS_PER_MS
-_MOST_IGNORED = 5
-_SHORTEST_WAIT, _LONGEST_WAIT = 250 * TICKS_PER_MS, CLOCK_RATE
+_MAX_IGNORED = 5
+_MIN_WAIT, _MAX_WAIT = 250 * TICKS_PER_MS, CLOCK_RATE
 
 
 @dataclass
-class _Hole:
+class _Missing:
     found_at: int
     asked_at: int | None = None
     ignored: int = 0
 
 
-class Repair:
-    """Sequence numbers are unwrapped."""
+class NackGenerator:
+    """A list of missing packets, by unwrapped sequence number, with a retry timer for each."""
 
     def __init__(self) -> None:
-        self._holes: dict[int, _Hole] = {}
+        self._holes: dict[int, _Missing] = {}
         self._round_trips = deque([_FIRST_ROUND_TRIP], maxlen=9)
         self._heard_at = self._repaired_at = 0
 
@@ -38,7 +38,7 @@ class Repair:
         return min(asked) + self._retry_interval if asked else None
 
     def note_missing(self, numbers: range, now: int) -> None:
-        self._holes |= {number: _Hole(now) for number in numbers}
+        self._holes |= {number: _Missing(now) for number in numbers}
 
     def note_packet(self, number: int, now: int, *, retransmitted: bool) -> bool:
         """Returns whether it was missing."""
@@ -67,15 +67,14 @@ class Repair:
                 due.append(number)
         return due
 
-    def hopeless(self, now: int) -> int | None:
+    def newest_expired(self, now: int) -> int | None:
         """The newest packet that is not worth waiting for, if there is one."""
         lost = [
             number
             for number, hole in self._holes.items()
-            if now - hole.found_at
-            > (_SHORTEST_WAIT if hole.ignored >= _MOST_IGNORED else _LONGEST_WAIT)
+            if now - hole.found_at > (_MIN_WAIT if hole.ignored >= _MAX_IGNORED else _MAX_WAIT)
         ]
-        return max(self._holes if len(self._holes) > MOST_MISSING else lost, default=None)
+        return max(self._holes if len(self._holes) > MAX_MISSING else lost, default=None)
 
     @property
     def _retry_interval(self) -> int:

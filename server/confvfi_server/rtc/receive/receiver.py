@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from confvfi.timeline import CLOCK_RATE
 from confvfi_server.common.frames import KEY_FRAME_INTERVAL, Codec, Encoded
 from confvfi_server.common.timers import Timer, now
-from confvfi_server.rtc.assembler import Assembler, Piece
-from confvfi_server.rtc.repair import Repair
+from confvfi_server.rtc.receive.assembler import Assembler, Fragment
+from confvfi_server.rtc.receive.nack import NackGenerator
 
-_MOST_LAYERS = 4
+_MAX_LAYERS = 4
 _RESTART = 4096  # a larger step in sequence numbers is a sender that started again
 _CLEARLY_BETTER = 1.5
 _GONE = 3 * CLOCK_RATE
@@ -18,6 +18,8 @@ _GONE = 3 * CLOCK_RATE
 
 @dataclass(frozen=True)
 class Feedback:
+    """Where a receiver sends its RTCP feedback and its packet counts."""
+
     send_nack: Callable[[int, list[int]], None]  # a source, and 16-bit sequence numbers
     send_pli: Callable[[int], None]
     count: Callable[[str, int], None]  # packets "received", "requested", "recovered" or "lost"
@@ -27,8 +29,8 @@ class _Layer:
     """One RTP source."""
 
     def __init__(self, codec: Codec, first: int) -> None:
-        self.assembler, self.repair = Assembler(codec), Repair()
-        self.highest = first + 2**16  # unwrapped, with room for packets before the first
+        self.assembler, self.nacks = Assembler(codec), NackGenerator()
+        self.highest = first + 2**16  # unwrapped, with max_size for packets before the first
         self.heard_at = self.key_asked_at = self._weighed_at = now()
         self._weight = 0.0
 
@@ -42,18 +44,18 @@ class _Layer:
         return self._weight
 
 
-class Intake:
-    """Of simulcast layers it follows the one with the most bits. Its timer stops by itself."""
+class RtpReceiver:
+    """An RTP video receiver. Of simulcast layers it follows the one with the most bits."""
 
     def __init__(self, deliver: Callable[[Encoded], None], feedback: Feedback) -> None:
         self.source: int | None = None  # the SSRC being followed
         self._deliver = deliver
         self._feedback = feedback
         self._layers: dict[int, _Layer] = {}
-        self._timer = Timer(self._chase)
+        self._timer = Timer(self._send_feedback)
 
     def add(
-        self, codec: Codec, ssrc: int, sequence: int, piece: Piece, *, retransmitted: bool
+        self, codec: Codec, ssrc: int, sequence: int, fragment: Fragment, *, retransmitted: bool
     ) -> None:
         layer = self._layers.get(ssrc)
         if layer is None or abs(layer.unwrap(sequence) - layer.highest) > _RESTART:
@@ -61,24 +63,24 @@ class Intake:
                 return
             layer = self._open_layer(codec, ssrc, sequence)
         number, layer.heard_at = layer.unwrap(sequence), now()
-        layer.repair.note_missing(range(layer.highest + 1, number), now())
+        layer.nacks.note_missing(range(layer.highest + 1, number), now())
         layer.highest = max(layer.highest, number)
-        was_missing = layer.repair.note_packet(number, now(), retransmitted=retransmitted)
+        was_missing = layer.nacks.note_packet(number, now(), retransmitted=retransmitted)
         self._feedback.count("recovered" if was_missing else "received", 1)
-        for frame in layer.assembler.add(number, piece):
+        for frame in layer.assembler.add(number, fragment):
             self._take(ssrc, frame)
         if layer.assembler.next is not None:
             self._forget_before(layer, layer.assembler.next)
-        self._chase()
+        self._send_feedback()
 
     def _open_layer(self, codec: Codec, ssrc: int, sequence: int) -> _Layer:
-        if ssrc not in self._layers and len(self._layers) == _MOST_LAYERS:
+        if ssrc not in self._layers and len(self._layers) == _MAX_LAYERS:
             del self._layers[min(self._layers, key=lambda other: self._layers[other].heard_at)]
         layer = self._layers[ssrc] = _Layer(codec, sequence)
         return layer
 
     def _forget_before(self, layer: _Layer, number: int) -> None:
-        if lost := layer.repair.forget_before(number):
+        if lost := layer.nacks.forget_before(number):
             self._feedback.count("lost", lost)
 
     def _best(self) -> int:
@@ -96,21 +98,21 @@ class Intake:
         if ssrc == self.source:
             self._deliver(frame)
 
-    def _chase(self) -> None:
+    def _send_feedback(self) -> None:
         """Ask for what is missing from the layer being followed, and from a better one."""
         time, best, wakes = now(), self._best(), []
         for ssrc, layer in self._layers.items():
-            if (lost := layer.repair.hopeless(time)) is not None:
+            if (lost := layer.nacks.newest_expired(time)) is not None:
                 layer.assembler.give_up(lost)
                 self._forget_before(layer, lost + 1)
             if ssrc not in (self.source, best) or time - layer.heard_at > _GONE:
                 continue
-            if numbers := layer.repair.requests(time):
+            if numbers := layer.nacks.requests(time):
                 self._feedback.count("requested", len(numbers))
                 self._feedback.send_nack(ssrc, sorted(number % 2**16 for number in numbers))
-            wakes.append(layer.repair.next_deadline)
+            wakes.append(layer.nacks.next_deadline)
             if layer.assembler.next is None or ssrc != self.source:
-                interval = KEY_FRAME_INTERVAL + 2 * layer.repair.round_trip
+                interval = KEY_FRAME_INTERVAL + 2 * layer.nacks.round_trip
                 if time - layer.key_asked_at >= interval:
                     layer.key_asked_at = time
                     self._feedback.send_pli(ssrc)

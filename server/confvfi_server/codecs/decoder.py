@@ -7,19 +7,19 @@ from dataclasses import replace
 import av
 
 from confvfi.media.frames import to_picture
+from confvfi_server.codecs.work_queue import WorkQueue
 from confvfi_server.common.frames import Codec, Encoded, Image
 from confvfi_server.common.metrics import Metrics
-from confvfi_server.rtc.backlog import Backlog
 
-MAX_BACKLOG = 64  # a retransmission can release a second of frames at once
+MAX_QUEUED = 64  # a retransmission can release a second of frames at once
 _MAX_PIXELS = 4096 * 2304
 _KEYS_TO_TRY = 2
 
 
 class Decoder:
-    """After a frame is lost or damaged, nothing comes out until the next key frame.
+    """A video decoder. After a lost or damaged frame, it gives nothing until a key frame.
 
-    While it is `resting`, and from then until a key frame, a stale picture stands in for each one.
+    While it is `paused`, and from then until a key frame, a stale picture stands in for each one.
     """
 
     def __init__(
@@ -30,7 +30,7 @@ class Decoder:
         ask_for_key: Callable[[], None],
         on_failure: Callable[[], None],
     ) -> None:
-        self.resting = False
+        self.paused = False
         context = av.CodecContext.create(codec.lower(), "r")
         assert isinstance(context, av.VideoCodecContext)
         self._context = context
@@ -44,10 +44,10 @@ class Decoder:
         self._lost = False
         self._failed_keys = 0
         self._last: Image | None = None
-        self._backlog = Backlog(MAX_BACKLOG, self._handle, on_failure)
+        self._queue = WorkQueue(MAX_QUEUED, self._handle, on_failure)
 
     @property
-    def defeated(self) -> bool:
+    def undecodable(self) -> bool:
         """Even key frames fail, as when the picture is too large, and more would not help."""
         return self._failed_keys >= _KEYS_TO_TRY
 
@@ -59,18 +59,18 @@ class Decoder:
     def add(self, frame: Encoded) -> None:
         if self._overflowed:
             frame = replace(frame, after_loss=True)
-        self._overflowed = (self._overflowed and not frame.is_key) or not self._backlog.add(frame)
+        self._overflowed = (self._overflowed and not frame.is_key) or not self._queue.add(frame)
         if self._overflowed:
             self._drop()
 
     def close(self) -> None:
-        self._backlog.close()
+        self._queue.close()
 
     async def _handle(self, encoded: Encoded) -> None:
-        if self._last and not encoded.is_key and (self.resting or self._last.stale):
+        if self._last and not encoded.is_key and (self.paused or self._last.stale):
             self._last = replace(self._last, after_loss=False, stale=True)
             self._deliver(self._last, encoded.timestamp)
-            if not (self.resting or self.defeated):
+            if not (self.paused or self.undecodable):
                 self._ask_for_key()
             return
         frames = None
@@ -98,5 +98,5 @@ class Decoder:
 
     def _drop(self) -> None:
         self._dropped.inc()
-        if not self.defeated:
+        if not self.undecodable:
             self._ask_for_key()

@@ -3,9 +3,9 @@
 import pytest
 
 from confvfi_server.common.frames import Codec
-from confvfi_server.rtc import intake
-from confvfi_server.rtc.assembler import Piece
-from confvfi_server.rtc.publishing import tune_answer
+from confvfi_server.rtc.answer import tune_answer
+from confvfi_server.rtc.receive import receiver
+from confvfi_server.rtc.receive.assembler import Fragment
 
 KEYS = {Codec.VP8: b"\0\0\0\x9d\x01\x2a", Codec.H264: b"\0\0\0\1\x67s\0\0\0\1\x65"}
 
@@ -16,33 +16,33 @@ class Wire:
     def __init__(self, monkeypatch):
         self.ms, self.codec = 1000, Codec.VP8
         self.frames, self.nacks, self.plis, self.sent = [], [], [], {}
-        monkeypatch.setattr(intake, "now", lambda: 90 * self.ms)
-        monkeypatch.setattr(intake.Timer, "set", lambda _, ticks: setattr(self, "wake", ticks))
-        feedback = intake.Feedback(
+        monkeypatch.setattr(receiver, "now", lambda: 90 * self.ms)
+        monkeypatch.setattr(receiver.Timer, "set", lambda _, ticks: setattr(self, "wake", ticks))
+        feedback = receiver.Feedback(
             lambda ssrc, numbers: self.nacks.append((self.ms, numbers)),
             lambda ssrc: self.plis.append((self.ms, ssrc)),
             lambda fate, packets: None,
         )
-        self.intake, self.wake = intake.Intake(self.frames.append, feedback), None
+        self.rtp, self.wake = receiver.RtpReceiver(self.frames.append, feedback), None
 
     def wait(self, ms):
         for _ in range(ms):
             self.ms += 1
             if self.wake and self.wake <= 90 * self.ms:
-                self.intake._chase()
+                self.rtp._send_feedback()
 
     def frame(self, *, key=False, lose=(), ssrc=1, size=10, wait=33):
         sent = self.sent.setdefault(ssrc, {})
         for part, data in enumerate([KEYS[self.codec] if key else b"\1", bytes([ssrc]) * size]):
             number = (65530 + len(sent)) % 2**16
-            sent[number] = Piece(data, 90 * self.ms, is_last=part == 1)
+            sent[number] = Fragment(data, 90 * self.ms, marker=part == 1)
             if part not in lose:
-                self.intake.add(self.codec, ssrc, number, sent[number], retransmitted=False)
+                self.rtp.add(self.codec, ssrc, number, sent[number], retransmitted=False)
         self.wait(wait)
 
     def resend(self):
         for number in self.nacks[-1][1]:
-            self.intake.add(self.codec, 1, number, self.sent[1][number], retransmitted=True)
+            self.rtp.add(self.codec, 1, number, self.sent[1][number], retransmitted=True)
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
-class Backlog(Generic[T]):
-    """An unexpected error in `handle` is logged and calls `on_failure`, which ends one stream."""
+class WorkQueue(Generic[T]):
+    """A queue with one consumer. An error in `handle` is logged, and calls `on_failure`."""
 
     def __init__(
         self, limit: int, handle: Callable[[T], Awaitable[None]], on_failure: Callable[[], None]
@@ -19,7 +19,7 @@ class Backlog(Generic[T]):
         self._task = asyncio.create_task(self._run(handle, on_failure))
 
     def add(self, item: T) -> bool:
-        """Returns False if the backlog is full and the item was left out."""
+        """Returns False if the queue is full and the item was left out."""
         if self._queue.full():
             return False
         self._queue.put_nowait(item)

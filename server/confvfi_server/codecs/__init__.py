@@ -1,0 +1,1 @@
+"""Video decoders and encoders, each with a thread-backed work queue."""
