@@ -1,9 +1,12 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --only-binary :all: --constraint constraints.txt
+PINS := PATH="$(CURDIR)/$(BIN):$$PATH" .ci/pins
+# TORCH=cpu, or a CUDA release such as cu126, takes that build from PyTorch's own index.
+TORCH_INDEX ?= $(if $(TORCH),https://download.pytorch.org/whl/$(TORCH))
 
-.PHONY: run test gpu lint
+.PHONY: run test gpu lint constraints pins
 
 run: $(VENV)/.installed
 	$(BIN)/confvfi serve $(ARGS)
@@ -22,9 +25,21 @@ lint: $(VENV)/.installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# After a change to the dependencies in pyproject.toml.
+constraints:
+	$(PINS) update $(ARGS)
+
+pins: $(VENV)/.installed-test
+	$(PINS) check
+	$(PINS) floors tests/cli tests/recordings/test_filling.py tests/server/test_http.py \
+		tests/server/test_settings.py tests/server/test_access.py
+
 $(VENV)/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))' || \
+		{ echo "The pins need Python 3.11 to 3.14: name one, as in make PYTHON=python3.14"; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 	@echo "Installing into $(VENV); the first time takes a few minutes."
+	$(if $(TORCH_INDEX),$(INSTALL) --no-deps --index-url $(TORCH_INDEX) torch)
 	$(INSTALL) --editable .
 	touch $@
 
