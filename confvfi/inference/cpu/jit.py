@@ -1,13 +1,16 @@
 """The compiler settings of every CPU kernel. Kernels may call `models.formulas`."""
 
 import inspect
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.serialize import dumps
 from numba.extending import register_jitable
 
-from confvfi.inference.cpu.caches import cache_folder
+from confvfi.inference.cpu.caches import cache_folder, digest, read_entry, write_entry
 from confvfi.inference.cpu.lanes import FREEDOMS
 from confvfi.models import formulas
 
@@ -18,14 +21,35 @@ _KERNELS = str(cache_folder() / "kernels")
 _SETTINGS: dict[str, Any] = {"fastmath": set(FREEDOMS), "error_model": "numpy", "_nrt": False}
 
 
+class _KernelStore:
+    """Replaces Numba's index and data files, which it loads unchecked: damage aborts a process."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def load(self, key: object) -> Any:
+        return read_entry(self._name(key))
+
+    def save(self, key: object, compiled: object) -> None:
+        write_entry(self._name(key), dumps(compiled))
+
+    def _name(self, key: object) -> str:
+        """`key` holds the argument types, the CPU, and hashes of the bytecode and closure."""
+        source = Path(inspect.getfile(self._function)).read_bytes()
+        setting = repr((key, numba.__version__, sys.version)).encode()
+        return f"{self._function.__name__}-{digest(source, setting)}.kernel"
+
+
 def kernel(function: _Function) -> _Function:
     """Compiled at first use and cached on disk. It releases the GIL and checks no bounds."""
     # Numba reads this setting as it decorates. It is put back for the rest of the program.
     usual, _CONFIG.CACHE_DIR = _CONFIG.CACHE_DIR, _KERNELS
     try:
-        return cast(_Function, numba.njit(cache=True, nogil=True, **_SETTINGS)(function))
+        compiled: Any = numba.njit(cache=True, nogil=True, **_SETTINGS)(function)
     finally:
         _CONFIG.CACHE_DIR = usual
+    compiled._cache._cache_file = _KernelStore(function)
+    return cast(_Function, compiled)
 
 
 def helper(function: _Function) -> _Function:

@@ -1,13 +1,13 @@
 """A PMCRNet's layers under OpenVINO. They are traced once; later starts do not load torch."""
 
+import pickle
 import sys
 import tempfile
 import threading
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from confvfi.inference.cpu.caches import cache_folder, digest, unwritable
+from confvfi.inference.cpu.caches import cache_folder, digest, read_entry, unwritable, write_entry
 from confvfi.inference.cpu.sampling import room
 from confvfi.inference.cpu.vino import openvino
 from confvfi.inference.engine import Floats
@@ -15,13 +15,14 @@ from confvfi.inference.engine import Floats
 _SIZES_KEPT = 16
 
 Shape = tuple[int, ...]
+Graph = tuple[bytes, bytes]  # OpenVINO's XML, and its weights
 
 
 class Layers:
     """One traced module. Arrays go in and come out without a batch axis."""
 
-    def __init__(self, core: openvino.Core, path: Path, threads: int) -> None:
-        self._core, self._graph = core, core.read_model(path)
+    def __init__(self, core: openvino.Core, graph: Graph, threads: int) -> None:
+        self._core, self._graph = core, core.read_model(*graph)
         self._settings = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
         self._compiled = lru_cache(_SIZES_KEPT)(self._compile)
         self._request_for = lru_cache(_SIZES_KEPT)(self._request)
@@ -54,21 +55,23 @@ def load_layers(checkpoint: Path, threads: int | None) -> list[Layers]:
     """The encoder, then the decoders from the coarsest."""
     core = openvino.Core()
     # More threads buy little at these sizes, and burn CPU time waiting for each other.
-    return [Layers(core, path, threads or 1) for path in sorted(_traced(checkpoint).glob("*.xml"))]
+    return [Layers(core, graph, threads or 1) for graph in _traced(checkpoint)]
 
 
-def _traced(checkpoint: Path) -> Path:
-    folder = cache_folder() / digest(checkpoint.read_bytes(), openvino.__version__.encode())
-    if not folder.exists():
+def _traced(checkpoint: Path) -> list[Graph]:
+    name = f"{digest(checkpoint.read_bytes(), openvino.__version__.encode())}.layers"
+    graphs: list[Graph] | None = read_entry(name)
+    if graphs is None:
         if sys.stderr.isatty():
             print("confvfi: compiling the model for this machine, once", file=sys.stderr)
         from confvfi.inference.cpu.export import export
 
         try:
-            with tempfile.TemporaryDirectory(dir=folder.parent) as partial:
-                export(checkpoint, Path(partial))
-                with suppress(OSError):  # another worker was quicker
-                    Path(partial).rename(folder)
+            with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:
+                export(checkpoint, Path(scratch))
+                paths = sorted(Path(scratch).glob("*.xml"))
+                graphs = [(xml.read_bytes(), xml.with_suffix(".bin").read_bytes()) for xml in paths]
         except OSError as error:
-            raise unwritable(folder.parent, error) from error
-    return folder
+            raise unwritable(cache_folder(), error) from error
+        write_entry(name, pickle.dumps(graphs))
+    return graphs
