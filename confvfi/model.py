@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast, overload
 import av
 import numpy as np
 
-from confvfi.errors import ConfvfiError
+from confvfi.errors import ConfvfiError, reporting_memory_errors
 from confvfi.inference.interpolator import Anchor, Interpolator, load_interpolator
 from confvfi.media.colour import from_rgb, to_rgb
 from confvfi.media.frames import COLOUR_TAGS, to_frame, to_picture
@@ -49,6 +49,7 @@ class Model:
         earlier: tuple[Frame, float] | None = ...,
     ) -> list[Frame]: ...
 
+    @reporting_memory_errors()
     def interpolate(
         self,
         before: Frame,
@@ -86,6 +87,7 @@ class Model:
         return self._recent[-1]
 
 
+@reporting_memory_errors()
 def load_model(name: str | PathLike[str] = "auto", device: str = "auto") -> Model:
     """`name` is `auto`, a shipped model's name, or a checkpoint's path."""
     return Model(load_interpolator(fspath(name), device))

@@ -13,7 +13,7 @@ from confvfi.cli.models import models
 from confvfi.cli.serve import serve
 from confvfi.cli.token import token
 from confvfi.cli.train import train
-from confvfi.errors import ConfvfiError
+from confvfi.errors import ConfvfiError, reporting_memory_errors
 
 app = typer.Typer(
     help="Fill the gaps in choppy video, live or in files.",
@@ -49,7 +49,8 @@ def _common(
 
 def main() -> None:
     try:
-        app()
+        with reporting_memory_errors():
+            app()
     except ConfvfiError as error:
         sys.exit(f"confvfi: {error}")
     finally:

@@ -13,6 +13,7 @@ from confvfi.errors import ConfvfiError
 from confvfi.evaluation.cases import Case, kept_indices
 from confvfi.media.colour import Image, from_rgb, to_rgb
 from confvfi.media.frames import planar_format, to_frame, to_picture
+from confvfi.media.limits import check_size
 from confvfi.media.picture import Picture
 from confvfi.recordings.conform import Conformer, display_matrix, turning_filters
 from confvfi.recordings.formats import CONTAINERS
@@ -111,6 +112,7 @@ def _read_image(path: Path) -> Image:
     image = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
     if image is None:
         raise ConfvfiError(f"cannot read {path}: it is not an image")
+    check_size(path, *image.shape[:2])
     return np.asarray(image[..., ::-1], np.uint8)
 
 

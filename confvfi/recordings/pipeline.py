@@ -9,7 +9,7 @@ from pathlib import Path
 
 import av
 
-from confvfi.errors import ConfvfiError
+from confvfi.errors import ConfvfiError, reporting_memory_errors
 from confvfi.inference.interpolator import Interpolator, load_interpolator
 from confvfi.media.picture import Picture
 from confvfi.models.registry import FAST_PATH
@@ -47,6 +47,7 @@ class FillOptions:
     two_way: bool | None = None
 
 
+@reporting_memory_errors()
 def fill_file(
     source_path: Path,
     target: Path,
@@ -70,6 +71,8 @@ def fill_file(
                             sink.write(frame)
                             summary.output_frames += 1
                             progress(summary.output_frames / summary.fps, source.seconds)
+        except MemoryError:
+            raise  # FFmpeg's is an FFmpegError too
         except av.FFmpegError as error:
             reason = f"{error.strerror} (with {container.muxer})"
             raise ConfvfiError(f"cannot write {target}: {reason}") from error

@@ -18,9 +18,10 @@ from confvfi.media.frames import COLOUR_TAGS, to_frame, to_picture
 from confvfi.media.picture import Picture
 from confvfi.recordings.companions import Companions, copy_labels
 from confvfi.recordings.conform import display_matrix
+from confvfi.recordings.decoding import open_input
 from confvfi.recordings.formats import Container
 from confvfi.recordings.shots import Shot
-from confvfi.recordings.source import Source, open_input
+from confvfi.recordings.source import Source
 from confvfi.recordings.y4m import open_y4m
 
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
-from av.container import InputContainer
 from av.stream import Disposition
 
 from confvfi.errors import ConfvfiError
+from confvfi.media.limits import check_size
+from confvfi.recordings.decoding import decode, open_input
 
 _MAX_HOLE_SECONDS = 3600
 _SHORTFALL_SECONDS = 0.5
@@ -21,26 +22,6 @@ _ONE_THREAD_PIXELS = 1280 * 720  # one decodes these far faster than they are fi
 # Recordings of calls change size as the bandwidth does, at key frames.
 _RESIZING_FORMATS = {"matroska,webm", "mpegts", "flv", "ivf"}
 _RESIZING_CODECS = {"vp8", "vp9", "av1", "h264"}
-
-
-def open_input(path: Path) -> InputContainer:
-    if not path.is_file():
-        raise ConfvfiError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
-    try:
-        # An absolute path, so that "call 10:30.mp4" is not taken for a URL.
-        return av.open(str(path.absolute()), "r", metadata_errors="replace")
-    except av.FFmpegError as error:
-        raise ConfvfiError(f"cannot read {path}: {_why_unreadable(path, error)}") from error
-
-
-def _why_unreadable(path: Path, error: av.FFmpegError) -> str:
-    if isinstance(error, OSError):
-        return str(error.strerror)
-    with path.open("rb") as file:
-        start = file.read(8)
-    if start.endswith(b"ftyp"):
-        return "its index is missing or damaged, as when a recording is cut off"
-    return "it is damaged, or not a video" if start else "it is empty"
 
 
 class Source:
@@ -96,9 +77,10 @@ class Source:
         codec = self.stream.codec.canonical_name
         if self.container.format.name in _RESIZING_FORMATS and codec in _RESIZING_CODECS:
             with open_input(self.path) as container, suppress(av.FFmpegError):
-                for packet in container.demux(container.streams[self.stream.index]):
+                stream = cast(av.VideoStream, container.streams[self.stream.index])
+                for packet in container.demux(stream):
                     if packet.is_keyframe or not packet.size:
-                        frames: list[Any] = packet.decode()
+                        frames = decode(self.path, stream, packet) or []
                         sizes += [(frame.width, frame.height) for frame in frames]
         return max(sizes, key=lambda size: size[0] * size[1])
 
@@ -129,6 +111,7 @@ class Source:
         if not videos:
             raise ConfvfiError(f"{self.path} has no video that can be decoded")
         stream = max(videos, key=lambda video: video.width * video.height)
+        check_size(self.path, stream.width, stream.height)
         stream.thread_type = "AUTO"
         if stream.codec.lossy and stream.width * stream.height <= _ONE_THREAD_PIXELS:
             stream.thread_count = 1
@@ -144,9 +127,7 @@ class Source:
         # Its frames are shown at its packets' times.
         slots: deque[int | None] = deque(maxlen=_MOST_FRAMES_IN_DECODER)
         for packet in self._video_packets():
-            try:
-                frames = self.stream.decode(packet)
-            except av.FFmpegError:
+            if (frames := decode(self.path, self.stream, packet)) is None:
                 self._errors += 1
                 continue
             if packet and self.container.format.name == "avi":

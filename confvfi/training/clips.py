@@ -12,6 +12,7 @@ import cv2
 from cv2.typing import MatLike
 
 from confvfi.errors import ConfvfiError
+from confvfi.media.limits import check_size
 
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts", ".webm", ".y4m"}
 _VIMEO_LISTS = {"tri_trainlist.txt": 3, "sep_trainlist.txt": 7}
@@ -81,6 +82,7 @@ def _open(path: Path) -> cv2.VideoCapture:
 
 def _probe(path: Path, folder: Path) -> Clip | None:
     capture = _open(path)
+    check_size(path, capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
     readable, first = capture.read()
     frames = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
     if readable and frames <= 0:  # a browser's recording does not say how long it is
