@@ -24,7 +24,10 @@ RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev \
     && rm -rf /var/lib/apt/lists/*
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cu130
 RUN --mount=type=bind,target=/source sh /source/docker/install.sh /source /opt/confvfi "$TORCH_INDEX"
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+# GKE mounts the driver and nvidia-smi under /usr/local/nvidia, and sets no path to them.
+ENV PATH=$PATH:/usr/local/nvidia/bin \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib:/usr/local/nvidia/lib64 \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     TRITON_CACHE_DIR=/var/cache/confvfi/triton
 USER 10001
 RUN python /usr/local/lib/confvfi/warm_up.py

@@ -10,11 +10,12 @@ services:
       target: cpu
     environment:
       CONFVFI_ADMIN_TOKEN: ${CONFVFI_ADMIN_TOKEN:?set it to 24 or more random characters}
-      CONFVFI_PUBLIC_IP: ${PUBLIC_IP:-127.0.0.1}
+      # Loopback is no default, since Firefox does not pair with it.
+      CONFVFI_PUBLIC_IP: ${PUBLIC_IP:?set it to the address of this machine on its network}
       CONFVFI_LOG_LEVEL: info
     ports:
       - ${BIND_IP:-127.0.0.1}:8080:8080
-      - ${BIND_IP:-127.0.0.1}:40000-40199:40000-40199/udp
+      - ${BIND_IP:-${PUBLIC_IP}}:40000-40199:40000-40199/udp
     stop_grace_period: 40s # drain_s, and time to hang up
     cap_drop: [ALL]
     security_opt: [no-new-privileges:true]

@@ -30,28 +30,48 @@ def settings_in_the_image(monkeypatch, variables, config=None):
 
 @pytest.mark.needs("docker-compose")
 @pytest.mark.parametrize("more", [[], ["-f", "compose.cuda.yaml"]])
-def test_compose_needs_its_secrets_and_publishes_the_relays_ports_on_loopback(monkeypatch, more):
+def test_compose_needs_its_secrets_and_publishes_only_media_beyond_loopback(monkeypatch, more):
     command = ["docker-compose", "-f", "compose.yaml", *more, "config", "--format", "json"]
     assert subprocess.run(command, cwd=DOCKER, capture_output=True).returncode
     secrets = {"CONFVFI_ADMIN_TOKEN": ADMIN, "GRAFANA_PASSWORD": "x"}
+    assert subprocess.run(command, cwd=DOCKER, env=os.environ | secrets).returncode
+    secrets["PUBLIC_IP"] = "192.0.2.1"
     project = json.loads(subprocess.check_output(command, cwd=DOCKER, env=os.environ | secrets))
     relay = project["services"]["relay"]
     settings = settings_in_the_image(monkeypatch, relay["environment"])
     low, high = settings.media_ports
     assert [port["target"] for port in relay["ports"]] == [settings.port, *range(low, high + 1)]
     ports = [port for service in project["services"].values() for port in service.get("ports", ())]
-    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+    published = {(port["protocol"], port["host_ip"]) for port in ports}
+    assert published == {("tcp", "127.0.0.1"), ("udp", "192.0.2.1")}
+    assert str(settings.public_ip) == "192.0.2.1"
     assert project["configs"]["metrics_token"]["content"] == ADMIN
+
+
+def test_the_cuda_image_has_the_paths_where_gke_mounts_the_driver():
+    stage = (DOCKER / "Dockerfile").read_text().split("AS cuda")[1].split("FROM")[0]
+    paths = dict(re.findall(r"(\w*PATH)=(\S+)", stage))
+    assert "/usr/local/nvidia/bin" in paths["PATH"].split(":")
+    assert "/usr/local/nvidia/lib64" in paths["LD_LIBRARY_PATH"].split(":")
+
+
+def built(overlay):
+    """The relay's Deployment spec, and its container."""
+    folder = DOCKER / "kubernetes" / overlay
+    objects = yaml.safe_load_all(subprocess.check_output(["kubectl", "kustomize", folder]))
+    named = {(each["kind"], each["metadata"]["name"]): each for each in objects}
+    deployment = named["Deployment", "confvfi"]["spec"]
+    containers = deployment["template"]["spec"]["containers"]
+    [relay] = [container for container in containers if container["name"] == "relay"]
+    return deployment, relay
 
 
 @pytest.mark.needs("kubectl")
 @pytest.mark.parametrize("overlay", ["pool", "pool-cuda", "sidecar"])
 def test_an_overlay_builds_and_gives_the_relay_valid_settings(monkeypatch, overlay):
     folder = DOCKER / "kubernetes" / overlay
-    objects = yaml.safe_load_all(subprocess.check_output(["kubectl", "kustomize", folder]))
-    named = {(each["kind"], each["metadata"]["name"]): each for each in objects}
-    pod = named["Deployment", "confvfi"]["spec"]["template"]["spec"]
-    [relay] = [container for container in pod["containers"] if container["name"] == "relay"]
+    deployment, relay = built(overlay)
+    pod = deployment["template"]["spec"]
     names = [variable["name"] for variable in relay["env"]]
     assert names.index("NODE_IP") < names.index("CONFVFI_MEDIA_ADDRESSES")  # or it is not expanded
     variables = {
@@ -62,6 +82,48 @@ def test_an_overlay_builds_and_gives_the_relay_valid_settings(monkeypatch, overl
     assert settings.drain_s < pod["terminationGracePeriodSeconds"]
     assert settings.port == relay["ports"][0]["containerPort"]
     assert len(settings.bridges) == (overlay == "sidecar")
+    no_spare_node = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
+    assert deployment["strategy"] == ({"type": "Recreate"} if settings.bridges else no_spare_node)
+    assert deployment["progressDeadlineSeconds"] > pod["terminationGracePeriodSeconds"]
+
+
+async def configure_router(rigs, folder):
+    """Writes the shipped configuration with these replicas, and gives the router's address."""
+    address = f"127.0.0.1:{free_port()}"
+    servers = "".join([f"server {n} {await rig.listen()}\n" for n, rig in enumerate(rigs)])
+    config = (DOCKER / "kubernetes/pool/haproxy.cfg").read_text().partition("server-template")[0]
+    config = config.replace(":8000", address).replace("inter 1s", "inter 100ms")
+    config = config.replace("maxconn 10000", "maxconn 100")
+    (folder / "haproxy.cfg").write_text(config + servers)
+    return address
+
+
+@pytest.mark.needs("haproxy", "kubectl")
+async def test_clients_behind_an_ingress_and_the_router_have_a_rate_each(tmp_path, monkeypatch):
+    variables = {each["name"]: each.get("value") for each in built("pool")[1]["env"]}
+    monkeypatch.setenv("FORWARDED_ALLOW_IPS", variables["FORWARDED_ALLOW_IPS"])
+    rig = Rig(admin_token=ADMIN, max_requests_per_s=1)
+    await rig.relay.pool.start()
+    address = await configure_router([rig], tmp_path)
+
+    async def status(chain):
+        headers = {"X-Forwarded-For": f"{chain}, 10.4.0.7"}  # as a balancer and an ingress leave it
+        return (await http.get("/api/v1/streams", headers=headers)).status_code
+
+    try:
+        async with (
+            running(["haproxy", "-f", "haproxy.cfg"], tmp_path),
+            httpx.AsyncClient(
+                base_url=f"http://{address}",
+                headers=bearer(ADMIN),
+                transport=httpx.AsyncHTTPTransport(retries=8),  # until the router listens
+            ) as http,
+        ):
+            forging = [await status(f"198.51.100.{n}, 203.0.113.1") for n in range(20)]
+            assert set(forging) == {200, 429}
+            assert await status("203.0.113.2") == 200
+    finally:
+        await rig.close()
 
 
 @pytest.fixture
@@ -77,12 +139,7 @@ async def test_the_router_keeps_a_room_on_its_replica_through_scaling_and_draini
     replicas, tmp_path
 ):
     old, new = replicas
-    address = f"127.0.0.1:{free_port()}"
-    servers = "".join([f"server {n} {await rig.listen()}\n" for n, rig in enumerate(replicas)])
-    config = (DOCKER / "kubernetes/pool/haproxy.cfg").read_text().partition("server-template")[0]
-    config = config.replace(":8000", address).replace("inter 1s", "inter 100ms")
-    config = config.replace("maxconn 10000", "maxconn 100")
-    (tmp_path / "haproxy.cfg").write_text(config + servers)
+    address = await configure_router(replicas, tmp_path)
     offer, request = await old.client(Publisher).offer(), await old.client(Viewer).offer()
     rooms = [f"room{number}" for number in range(8)]
 

@@ -3,6 +3,10 @@ kind: Deployment
 metadata:
   name: confvfi
 spec:
+  # A spare pod would wait for ever for a node whose host port is free, so an old one goes first.
+  strategy:
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  progressDeadlineSeconds: 1200 # a drain, a pull and a start
   selector:
     matchLabels: {app: confvfi}
   template:

@@ -4,7 +4,7 @@ kind: Deployment
 metadata:
   name: confvfi
 spec:
-  strategy: {type: Recreate} # two SFUs would not know each other's streams
+  strategy: {type: Recreate, rollingUpdate: null} # two SFUs would not know each other's streams
   template:
     spec:
       terminationGracePeriodSeconds: 30
