@@ -1,1 +1,1 @@
-"""YUV pictures, what changes between them, and video files."""
+"""YUV pictures, and their conversions."""

@@ -1,11 +1,23 @@
 """Between PyAV frames and pictures."""
 
+from dataclasses import dataclass
+
 import av
 import numpy as np
 
 from confvfi.media.picture import Picture, Plane
 
 COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """A picture, and a decoded frame that has its pixel format and colour tags."""
+
+    picture: Picture
+    like: av.VideoFrame
+    after_loss: bool = False
+    stale: bool = False  # an old picture that stands in for a frame that was not decoded
 
 
 def planar_format(pixels: av.VideoFormat) -> str:

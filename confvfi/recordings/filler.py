@@ -6,40 +6,64 @@ from fractions import Fraction
 from functools import lru_cache
 from itertools import repeat
 
+from confvfi.analysis.frame import Frame
 from confvfi.inference.interpolator import Interpolator
 from confvfi.media.picture import Picture
 from confvfi.recordings.lookahead import with_later
-from confvfi.recordings.shots import Shot
 from confvfi.recordings.summary import Summary
-from confvfi.timeline import CLOCK_RATE, Fill, Hold, Real, Reason, RecordedTimeline, Slot
+from confvfi.timeline import (
+    CLOCK_RATE,
+    TICKS_PER_MS,
+    Fill,
+    Hold,
+    Real,
+    Reason,
+    RecordedTimeline,
+    Slot,
+)
 from confvfi.timeline.planner import PREDICT_MS
+
+_MAX_LAG = 100 * TICKS_PER_MS
+
+
+def spread_ties(frames: Iterable[Frame], interval: int) -> Iterator[Frame]:
+    """Browsers give several frames one timestamp. Each gets a slot, by coming a little later."""
+    stamped = placed = -_MAX_LAG
+    for frame in frames:
+        tied = 0 <= frame.time - stamped <= TICKS_PER_MS
+        behind = placed > stamped
+        stamped = frame.time
+        if (tied or behind) and 0 < placed + interval - frame.time <= _MAX_LAG:
+            frame.time = placed + interval
+        placed = frame.time
+        yield frame
 
 
 def plan(
-    shots: Iterable[Shot],
+    frames: Iterable[Frame],
     fps: Fraction,
     budget_ms: float | None,
-    separation: Callable[[Shot, Shot], Reason | None],
-) -> Iterator[Slot[Shot]]:
+    cuts: Callable[[Frame, Frame], Reason | None],
+) -> Iterator[Slot[Frame]]:
     """With a budget, the slots are those that a live call would get."""
     predict_ms = 0 if budget_ms is None else PREDICT_MS
-    timeline = RecordedTimeline[Shot](fps, budget_ms, predict_ms=predict_ms)
-    last: Shot | None = None
+    timeline = RecordedTimeline[Frame](fps, budget_ms, predict_ms=predict_ms)
+    last: Frame | None = None
     unshown, step = None, round(CLOCK_RATE / fps)
-    for shot in shots:
-        apart = separation(last, shot) if last else None
-        shot.scene = last.scene + bool(apart) if last else 0
-        slots = timeline.push(shot, shot.time, apart=apart)
+    for frame in frames:
+        discontinuity = cuts(last, frame) if last else None
+        frame.scene = last.scene + bool(discontinuity) if last else 0
+        slots = timeline.push(frame, frame.time, discontinuity=discontinuity)
         yield from _holding(unshown, slots)
-        unshown = None if slots else shot
-        if last and shot.time > last.time:
-            step = shot.time - last.time
-        last = shot
+        unshown = None if slots else frame
+        if last and frame.time > last.time:
+            step = frame.time - last.time
+        last = frame
     if last:
         yield from _holding(unshown, timeline.finish(last.duration or min(step, CLOCK_RATE)))
 
 
-def _holding(unshown: Shot | None, slots: list[Slot[Shot]]) -> list[Slot[Shot]]:
+def _holding(unshown: Frame | None, slots: list[Slot[Frame]]) -> list[Slot[Frame]]:
     """A hold shows the newest frame, even one that came too soon to get a slot of its own."""
     if not (unshown and slots and isinstance(hold := slots[0], Hold)):
         return slots
@@ -49,12 +73,12 @@ def _holding(unshown: Shot | None, slots: list[Slot[Shot]]) -> list[Slot[Shot]]:
 
 
 def render(
-    slots: Iterable[Slot[Shot]], model: Interpolator, summary: Summary, *, two_way: bool
-) -> Iterator[Shot | Picture]:
+    slots: Iterable[Slot[Frame]], model: Interpolator, summary: Summary, *, two_way: bool
+) -> Iterator[Frame | Picture]:
     """A held frame is the same object again. Counts what it does in `summary`."""
-    anchor = lru_cache(maxsize=6)(lambda shot: model.prepare(shot.picture))
+    anchor = lru_cache(maxsize=6)(lambda frame: model.prepare(frame.picture))
     in_gap = filling = False
-    shown: Shot | Picture
+    shown: Frame | Picture
     for slot, following in with_later(slots) if two_way else zip(slots, repeat(None)):
         missing = not isinstance(slot, Real) and getattr(slot, "reason", None) != Reason.END
         summary.gaps_found += missing and not in_gap

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
-from confvfi.recordings.shots import Shot
+from confvfi.analysis.frame import Frame
 from confvfi.timeline import Fill, Real, Slot
 
-Later = tuple[Shot, float] | None
+Later = tuple[Frame, float] | None
 
 
-def with_later(slots: Iterable[Slot[Shot]]) -> Iterator[tuple[Slot[Shot], Later]]:
+def with_later(slots: Iterable[Slot[Frame]]) -> Iterator[tuple[Slot[Frame], Later]]:
     """Each slot with the next real frame of its gap's scene, and that frame's time (above 1)."""
-    gap: Fill[Shot] | None = None
-    waiting: list[Slot[Shot]] = []
+    gap: Fill[Frame] | None = None
+    waiting: list[Slot[Frame]] = []
     for slot in slots:
         newest = (
             slot.after if isinstance(slot, Fill) else slot.frame if isinstance(slot, Real) else None
@@ -29,8 +29,8 @@ def with_later(slots: Iterable[Slot[Shot]]) -> Iterator[tuple[Slot[Shot], Later]
     yield from ((each, None) for each in waiting)
 
 
-def _later(gap: Fill[Shot], shot: Shot | None) -> Later:
+def _later(gap: Fill[Frame], frame: Frame | None) -> Later:
     span = gap.after.time - gap.before.time
-    if shot is None or span <= 0 or shot.scene != gap.after.scene:
+    if frame is None or span <= 0 or frame.scene != gap.after.scene:
         return None
-    return shot, (shot.time - gap.before.time) / span
+    return frame, (frame.time - gap.before.time) / span

@@ -9,17 +9,18 @@ from pathlib import Path
 
 import av
 
+from confvfi.analysis.discontinuity import CutDetector
+from confvfi.analysis.frame import Frame
+from confvfi.analysis.repeats import FreezeFinder
 from confvfi.errors import ConfvfiError, reporting_memory_errors
 from confvfi.inference.interpolator import Interpolator, load_interpolator
 from confvfi.media.picture import Picture
 from confvfi.models.registry import FAST_PATH
 from confvfi.recordings import formats
 from confvfi.recordings.conform import Conformer, display_matrix, turning_filters
-from confvfi.recordings.filler import plan, render
-from confvfi.recordings.freezes import FreezeFinder
+from confvfi.recordings.filler import plan, render, spread_ties
 from confvfi.recordings.outputs import whole_file
 from confvfi.recordings.overlap import ahead
-from confvfi.recordings.shots import Separator, Shot, spread_ties
 from confvfi.recordings.sink import Encoding, open_sink
 from confvfi.recordings.source import Source
 from confvfi.recordings.summary import Summary
@@ -65,8 +66,8 @@ def fill_file(
                 model = load_interpolator(options.model, options.device)
                 summary = Summary(model.name, model.device, float(encoding.fps))
                 with open_sink(scratch, source, encoding) as sink:
-                    shots = _shots(source, conform, summary)
-                    with closing(_fill(shots, model, encoding, options, summary)) as frames:
+                    real = _real_frames(source, conform, summary)
+                    with closing(_fill(real, model, encoding, options, summary)) as frames:
                         for frame in frames:
                             sink.write(frame)
                             summary.output_frames += 1
@@ -107,31 +108,31 @@ def _default_fps(stream: av.VideoStream) -> Fraction:
     return own.limit_denominator(1001) if own and _USUAL_FPS + 1 < own <= 240 else _USUAL_FPS
 
 
-def _shots(source: Source, conform: Conformer, summary: Summary) -> Iterator[Shot]:
+def _real_frames(source: Source, conform: Conformer, summary: Summary) -> Iterator[Frame]:
     for frame, seconds in source.frames():
         summary.input_frames += 1
         duration = frame.duration * (source.stream.time_base or 0)
-        yield Shot(conform(frame), round(seconds * CLOCK_RATE), round(duration * CLOCK_RATE))
+        yield Frame(conform(frame), round(seconds * CLOCK_RATE), round(duration * CLOCK_RATE))
 
 
 def _fill(
-    shots: Iterator[Shot],
+    real: Iterator[Frame],
     model: Interpolator,
     encoding: Encoding,
     options: FillOptions,
     summary: Summary,
-) -> Generator[Shot | Picture, None, None]:
+) -> Generator[Frame | Picture, None, None]:
     fps, pixels = encoding.fps, encoding.like.width * encoding.like.height
     batch = min(_LONGEST_BATCH, 1 + _BATCH_PIXELS // pixels)
-    shots = spread_ties(shots, round(CLOCK_RATE / fps))
-    apart = Separator(fill_text=options.fill_text)
-    finder = FreezeFinder(lambda before, after: apart(before, after) is None)
+    real = spread_ties(real, round(CLOCK_RATE / fps))
+    cuts = CutDetector(fill_text=options.fill_text)
+    finder = FreezeFinder(lambda before, after: cuts(before, after) is None)
     if not options.keep_repeats:
-        shots = finder.without_repeats(shots)
+        real = finder.without_repeats(real)
     two_way = model.name != FAST_PATH if options.two_way is None else options.two_way
     two_way &= options.budget_ms is None
     with (
-        ahead(plan(shots, fps, options.budget_ms, apart), batch) as slots,
+        ahead(plan(real, fps, options.budget_ms, cuts), batch) as slots,
         ahead(render(slots, model, summary, two_way=two_way), batch) as frames,
     ):
         yield from frames

@@ -14,13 +14,13 @@ import av
 from av.container import OutputContainer
 from av.video.frame import PictureType
 
+from confvfi.analysis.frame import Frame
 from confvfi.media.frames import COLOUR_TAGS, to_frame, to_picture
 from confvfi.media.picture import Picture
-from confvfi.recordings.companions import Companions, copy_labels
 from confvfi.recordings.conform import display_matrix
 from confvfi.recordings.decoding import open_input
 from confvfi.recordings.formats import Container
-from confvfi.recordings.shots import Shot
+from confvfi.recordings.other_tracks import OtherTracks, copy_labels
 from confvfi.recordings.source import Source
 from confvfi.recordings.y4m import open_y4m
 
@@ -37,19 +37,23 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Sink:
-    write: Callable[[Shot | Picture], None]
+    write: Callable[[Frame | Picture], None]
     left_out: list[str]
 
 
 class _Encoder:
     def __init__(
-        self, stream: av.VideoStream, like: av.VideoFrame, companions: Companions, first_index: int
+        self,
+        stream: av.VideoStream,
+        like: av.VideoFrame,
+        other_tracks: OtherTracks,
+        first_index: int,
     ) -> None:
-        self._stream, self._like, self._companions = stream, like, companions
+        self._stream, self._like, self._other_tracks = stream, like, other_tracks
         self._index, self._interval = first_index, 1 / stream.codec_context.framerate
 
-    def write(self, shown: Shot | Picture) -> None:
-        frame = shown.frame if isinstance(shown, Shot) else to_frame(shown, self._like)
+    def write(self, shown: Frame | Picture) -> None:
+        frame = shown.decoded if isinstance(shown, Frame) else to_frame(shown, self._like)
         frame.pts, frame.duration, frame.time_base = self._index, 1, self._interval
         frame.pict_type = PictureType.NONE  # or the encoder would copy the input's frame types
         self._index += 1
@@ -57,12 +61,12 @@ class _Encoder:
 
     def finish(self) -> None:
         self._mux(None)
-        self._companions.write_until(math.inf)
+        self._other_tracks.write_until(math.inf)
 
     def _mux(self, frame: av.VideoFrame | None) -> None:
         output: Any = self._stream.container
         for packet in self._stream.encode(frame):
-            self._companions.write_until((packet.dts or 0) * float(self._interval))
+            self._other_tracks.write_until((packet.dts or 0) * float(self._interval))
             output.mux(packet)
 
 
@@ -82,25 +86,25 @@ def open_sink(path: Path, source: Source, encoding: Encoding) -> Iterator[Sink]:
         av.open(target, "w", container.muxer, container_options=container.options) as output,
     ):
         stream = _add_video(output, source, encoding)
-        companions = Companions(again, source.stream.index, output, container, origin)
+        other_tracks = OtherTracks(again, source.stream.index, output, container, origin)
         output.start_encoding()
         if raw:
             aspect = encoding.pixel_aspect  # PyAV has no way to give it to this muxer
             tag = b" A%d:%d" % (aspect.as_integer_ratio() if aspect else (0, 0))
             text = header.getvalue().replace(b" A0:0", tag)
             with open_y4m(path, text, to_picture(encoding.like)) as y4m:
-                yield Sink(lambda shown: y4m.write(_picture(shown)), companions.left_out)
+                yield Sink(lambda shown: y4m.write(_picture(shown)), other_tracks.left_out)
             return
         skipped = lead if container.has_timestamps else 0
-        encoder = _Encoder(stream, encoding.like, companions, skipped)
+        encoder = _Encoder(stream, encoding.like, other_tracks, skipped)
         for _ in range(lead - skipped):
-            encoder.write(Shot(encoding.like, 0))
-        yield Sink(encoder.write, companions.left_out)
+            encoder.write(Frame(encoding.like, 0))
+        yield Sink(encoder.write, other_tracks.left_out)
         encoder.finish()
 
 
-def _picture(shown: Shot | Picture) -> Picture:
-    return shown.picture if isinstance(shown, Shot) else shown
+def _picture(shown: Frame | Picture) -> Picture:
+    return shown.picture if isinstance(shown, Frame) else shown
 
 
 def _add_video(output: OutputContainer, source: Source, encoding: Encoding) -> av.VideoStream:

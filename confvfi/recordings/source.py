@@ -17,7 +17,7 @@ from confvfi.recordings.decoding import decode, open_input
 _MAX_HOLE_SECONDS = 3600
 _SHORTFALL_SECONDS = 0.5
 _TRAILER_BYTES = 64
-_MOST_FRAMES_IN_DECODER = 64
+_MAX_FRAMES_IN_DECODER = 64
 _ONE_THREAD_PIXELS = 1280 * 720  # one decodes these far faster than they are filled, at less cost
 # Recordings of calls change size as the bandwidth does, at key frames.
 _RESIZING_FORMATS = {"matroska,webm", "mpegts", "flv", "ivf"}
@@ -125,7 +125,7 @@ class Source:
     def _decode(self) -> Iterator[av.VideoFrame]:
         # AVI stores no presentation times, and FFmpeg's guesses are out of order with B-frames.
         # Its frames are shown at its packets' times.
-        slots: deque[int | None] = deque(maxlen=_MOST_FRAMES_IN_DECODER)
+        slots: deque[int | None] = deque(maxlen=_MAX_FRAMES_IN_DECODER)
         for packet in self._video_packets():
             if (frames := decode(self.path, self.stream, packet)) is None:
                 self._errors += 1

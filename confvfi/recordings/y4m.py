@@ -19,13 +19,13 @@ from confvfi.media.picture import Picture, Plane
 
 _FRAME_MARK = np.frombuffer(b"FRAME\n", np.uint8)
 _BLOCK = 1 << 16  # a multiple of what any file system asks of a direct write
-_LEAST_WRITE = 1 << 20
+_MIN_WRITE = 1 << 20
 
 
 class Y4mWriter:
     def __init__(self, file: FileIO, header: bytes, like: Picture) -> None:
         self._file = file
-        room = _LEAST_WRITE + _FRAME_MARK.size + sum(plane.nbytes for plane in like.planes)
+        room = _MIN_WRITE + _FRAME_MARK.size + sum(plane.nbytes for plane in like.planes)
         self._buffer = np.frombuffer(mmap.mmap(-1, room), np.uint8)  # aligned to a page
         self._used = 0
         self._append(np.frombuffer(header, np.uint8))
@@ -34,7 +34,7 @@ class Y4mWriter:
     def write(self, picture: Picture) -> None:
         for part in (_FRAME_MARK, *picture.planes):
             self._append(part)
-        if self._used >= _LEAST_WRITE:
+        if self._used >= _MIN_WRITE:
             self._flush(self._used - self._used % _BLOCK)
 
     def finish(self) -> None:

@@ -3,7 +3,7 @@
 from confvfi.timeline.ticks import TICKS_PER_MS
 from confvfi.timeline.window import SlidingWindow
 
-_FIRST_GUESS = 15 * TICKS_PER_MS  # the cost of a picture, until one has been measured
+_DEFAULT_COST = 15 * TICKS_PER_MS  # the cost of a picture, until one has been measured
 _LEAN = 7 * TICKS_PER_MS  # a viewer's jitter buffer hides a picture that is this late
 _RISE = 0.25  # of the stream's own time
 _FALL = 0.02  # a receiver speeds its sound up no faster, and it would trail the picture
@@ -19,7 +19,7 @@ class Delay:
         self.shift = 0
         self.fastest = 0  # the shift at which the quickest recent frame would not wait at all
         # What a new picture takes. The first of a gap includes work that the others reuse.
-        self.first_cost = self.further_cost = _FIRST_GUESS
+        self.first_cost = self.further_cost = _DEFAULT_COST
         self._transits, self._needs = SlidingWindow(4), SlidingWindow(4)
         self._first_costs, self._further_costs = SlidingWindow(3), SlidingWindow(3)
         self._last_need: int | None = None
@@ -41,7 +41,7 @@ class Delay:
         self.fastest = self._transits.quantile(0, now, 0)
         if not added:
             self.shift = self.fastest
-        self.first_cost = self._first_costs.quantile(0.5, now, _FIRST_GUESS)
+        self.first_cost = self._first_costs.quantile(0.5, now, _DEFAULT_COST)
         self.further_cost = self._further_costs.quantile(0.5, now, self.first_cost)
 
     def needs(self, places: list[int], now: int) -> list[int]:

@@ -18,10 +18,10 @@ class Gap(StrEnum):
 
 
 def classify(
-    step: int, waited: int, cadence: int, missing: int, apart: Reason | None
+    step: int, waited: int, cadence: int, missing: int, discontinuity: Reason | None
 ) -> Gap | None:
     """`step` is the time between two frames by their timestamps, and `waited` by their arrival."""
-    if apart is Reason.LOST:
+    if discontinuity is Reason.LOST:
         return Gap.LOST
     if waited - step > JITTER:
         return Gap.LATE

@@ -3,11 +3,11 @@
 from fractions import Fraction
 
 from confvfi.timeline.gaps import JITTER, Gap, classify
-from confvfi.timeline.guesses import Guesses
 from confvfi.timeline.health import STALL, Health
 from confvfi.timeline.paced import PacedPlanner
-from confvfi.timeline.planner import PREDICT_MS, break_in_time, equal_parts
-from confvfi.timeline.scene import Anchor, Recipe
+from confvfi.timeline.planner import break_in_time, equal_parts
+from confvfi.timeline.predictions import Predictions
+from confvfi.timeline.scene import RenderRequest, SourceFrame
 from confvfi.timeline.slots import Fill, H, Real, Reason, Slot
 from confvfi.timeline.spacing import steps_in_gap
 from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS
@@ -18,14 +18,14 @@ _SILENCE = CLOCK_RATE  # after this, a made picture gives way to the last real o
 class Timeline(PacedPlanner[H]):
     """Slots are timed on the caller's clock. Timestamps may wrap at 32 bits."""
 
-    def __init__(self, fps: float, budget_ms: float, *, predict_ms: float = PREDICT_MS) -> None:
-        super().__init__(fps, budget_ms, predict_ms)
-        self.barred: Reason | None = None  # why the caller wants nothing made at present
+    def __init__(self, fps: float, budget_ms: float) -> None:
+        super().__init__(fps, budget_ms)
+        self.disabled: Reason | None = None  # why the caller wants nothing made at present
         self.gap: tuple[Gap, int] | None = None  # before the newest frame, and its ticks
         self._as_it_arrives, self._after_delay = Health(), Health()
         self._arrived = 0
         self._passed = False  # predictions went further than the newest real frame
-        self._guesses: Guesses[H] = Guesses()
+        self._predictions: Predictions[H] = Predictions()
         self._expected = 0  # the place of the frame that should follow the last real one shown
 
     def configure(self, fps: float, budget_ms: float) -> None:
@@ -60,36 +60,36 @@ class Timeline(PacedPlanner[H]):
 
     def note_made(self, slot: Fill[H], picture: H | None) -> bool:
         """Hand in every fill's picture, or None. Returns whether it is still to be shown."""
-        return self._guesses.settle(slot, picture)
+        return self._predictions.settle(slot, picture)
 
     def push(
-        self, frame: H, timestamp: int, now: int, *, apart: Reason | None = None
+        self, frame: H, timestamp: int, now: int, *, discontinuity: Reason | None = None
     ) -> list[Slot[H]]:
-        """Plan up to a new real frame. `apart` says why nothing may lie between it and the last."""
+        """Plan up to a new real frame. Nothing is made across a `discontinuity`."""
         jumped = self._clock.read_live(timestamp, now)
-        after = Anchor(frame, self._clock.time, self._clock.time)
+        after = SourceFrame(frame, self._clock.time, self._clock.time)
         self._delay.note_arrival(after.time, now)
         waited, self._arrived = now - self._arrived, now
         if not self._scene:
-            self._scene.add(after, apart=False)
+            self._scene.add(after, discontinuity=False)
             return [self._real_slot(after, None, now)]
         step = after.time - self._scene.newest.time
-        broken = apart or break_in_time(step, jumped) or self.barred
+        broken = discontinuity or break_in_time(step, jumped) or self.disabled
         idle = Reason.FORWARDING if self.direct else None  # this frame is on its way already
         missing = steps_in_gap(step, self._clock.cadence, self._interval) - 1
-        kind = classify(step, waited, self._clock.cadence, missing, apart)
+        kind = classify(step, waited, self._clock.cadence, missing, discontinuity)
         self.gap = (kind, max(step, waited)) if kind else None
         self._adapt(after, missing, now)
         slots, reached = [], after.time + self._step // 2
-        self._passed = not broken and self._guesses.beyond(reached) is not None
+        self._passed = not broken and self._predictions.beyond(reached) is not None
         if not self._passed:  # or the picture would go back
             slots = self._plan_gap(after, missing + 1, broken or idle, now)
-            # After a stall, the way back leads through a picture between the guess and the truth.
-            guess = self._guesses.beyond(self._expected + 3 * self._step // 2)
+            # After a stall, the way back leads through a picture between prediction and truth.
+            prediction = self._predictions.beyond(self._expected + 3 * self._step // 2)
             eases = not broken and not any(isinstance(slot, Fill) for slot in slots)
-            self._guesses.end(after.time - self._step // 2)
-            slots.append(self._real_slot(after, guess if eases else None, now))
-        self._scene.add(after, apart=broken is not None)
+            self._predictions.end(after.time - self._step // 2)
+            slots.append(self._real_slot(after, prediction if eases else None, now))
+        self._scene.add(after, discontinuity=broken is not None)
         self._as_it_arrives.note_frame(missing, now - after.time - self._delay.fastest, now)
         self._after_delay.note_frame(missing, now - after.time - self._delay.shift, now)
         return slots
@@ -110,7 +110,7 @@ class Timeline(PacedPlanner[H]):
         return due - delay.first_cost - self._grace // 2  # the cost is only a median
 
     @property
-    def rehearsal(self) -> tuple[int, Recipe[H]] | None:
+    def speculation(self) -> tuple[int, RenderRequest[H]] | None:
         """When to start on the picture that a stall would ask for first, and how to make it.
 
         Forwarding ends only once a stall is certain, and the picture should be ready by then.
@@ -118,18 +118,18 @@ class Timeline(PacedPlanner[H]):
         if self._filling or not self._may_predict():
             return None
         overdue = self._stalled_at - self._delay.shift - self._lag - self._next_place()
-        recipe = self._scene.beyond(self._next_place() + overdue // self._step * self._step)
-        return (self._stalled_at - (STALL - JITTER), recipe) if recipe else None
+        request = self._scene.beyond(self._next_place() + overdue // self._step * self._step)
+        return (self._stalled_at - (STALL - JITTER), request) if request else None
 
     def advance(self, now: int) -> list[Slot[H]]:
         """Predict the slots that can wait no longer."""
         slots: list[Slot[H]] = []
-        cost = self._delay.first_cost if self._filling else 0  # it has been rehearsed
+        cost = self._delay.first_cost if self._filling else 0  # it was rendered ahead
         while (deadline := self.next_deadline) is not None and deadline <= now:
-            recipe, place = self._may_predict(), self._next_place()
-            if recipe is None:
+            request, place = self._may_predict(), self._next_place()
+            if request is None:
                 self._invented = False
-                self._guesses.end(self._scene.newest.time)
+                self._predictions.end(self._scene.newest.time)
                 timing = self._take(self._place, now, now)
                 return [*slots, Real(frame=self._scene.newest.frame, **timing)]
             if not self._filling:
@@ -139,13 +139,13 @@ class Timeline(PacedPlanner[H]):
             if time + self._step <= now + cost:  # the next one is due by then
                 slots += self._hold(Reason.LATE, 1, self._take(place, time, now))
             else:
-                slots.append(guess := self._invent(recipe, self._pace(place, time, now), now))
-                self._guesses.add(guess, place)
+                slots.append(prediction := self._invent(request, self._pace(place, time, now), now))
+                self._predictions.add(prediction, place)
         return slots
 
     @property
     def _filling(self) -> bool:
-        return self._after_delay.choppy and not self.barred
+        return self._after_delay.choppy and not self.disabled
 
     @property
     def _stalled_at(self) -> int:
@@ -153,23 +153,23 @@ class Timeline(PacedPlanner[H]):
         expected = self._scene.newest.time + self._clock.cadence
         return expected + self._delay.shift + self._lag + STALL
 
-    def _may_predict(self) -> Recipe[H] | None:
+    def _may_predict(self) -> RenderRequest[H] | None:
         """Not from a frame that predictions have passed, or real ones might never be shown."""
-        if self.barred or not self._scene or self._passed:
+        if self.disabled or not self._scene or self._passed:
             return None
         # A model too slow to keep up would only get in the way of the real frames.
         return self._prediction() if self._delay.first_cost < 1.5 * self._step else None
 
-    def _adapt(self, after: Anchor[H], missing: int, now: int) -> None:
+    def _adapt(self, after: SourceFrame[H], missing: int, now: int) -> None:
         before, delay = self._scene.newest, self._delay
         needs = []
         if not break_in_time(after.time - before.time, jumped=False):
             needs = delay.needs(equal_parts(before.time, after.time, missing + 1), now)
         if now - after.time - delay.fastest > JITTER:
             needs.append(min(now - after.time, delay.ceiling))
-        wanted = self._filling or (self._as_it_arrives.choppy and not self.barred)
+        wanted = self._filling or (self._as_it_arrives.choppy and not self.disabled)
         delay.follow(needs, after.time - before.time, now, wanted=wanted)
 
-    def _real_slot(self, real: Anchor[H], guess: H | None, now: int) -> Slot[H]:
+    def _real_slot(self, real: SourceFrame[H], prediction: H | None, now: int) -> Slot[H]:
         self._expected = real.time + self._clock.cadence
-        return self._pass_on(real, now) if self.direct else self._show(real, guess, now)
+        return self._pass_on(real, now) if self.direct else self._show(real, prediction, now)

@@ -1,8 +1,8 @@
 """Hands out a live stream's slots on the caller's clock, behind its delay."""
 
 from confvfi.timeline.delay import Delay
-from confvfi.timeline.planner import UNLIMITED, Planner, Timing, equal_parts, fill
-from confvfi.timeline.scene import Anchor, Recipe
+from confvfi.timeline.planner import PREDICT_MS, UNLIMITED, Planner, SlotTiming, equal_parts, fill
+from confvfi.timeline.scene import RenderRequest, SourceFrame
 from confvfi.timeline.slots import Fill, H, Real, Reason, Slot
 from confvfi.timeline.spacing import steps_in_gap
 from confvfi.timeline.ticks import TICKS_PER_MS
@@ -11,8 +11,8 @@ from confvfi.timeline.ticks import TICKS_PER_MS
 class PacedPlanner(Planner[H]):
     """Real frames keep their own times, and gaps are cut into equal parts."""
 
-    def __init__(self, fps: float, budget_ms: float, predict_ms: float) -> None:
-        super().__init__(fps, predict_ms)
+    def __init__(self, fps: float, budget_ms: float) -> None:
+        super().__init__(fps, PREDICT_MS)
         self._delay = Delay(round(budget_ms * TICKS_PER_MS))
         self._lag = 0  # how far the last real frame was behind its time, after a stall
         self._shown = (0, -UNLIMITED)  # the place and the output time of the last picture
@@ -33,49 +33,49 @@ class PacedPlanner(Planner[H]):
         return self._place + self._step
 
     def _plan_gap(
-        self, after: Anchor[H], parts: int, apart: Reason | None, now: int
+        self, after: SourceFrame[H], parts: int, discontinuity: Reason | None, now: int
     ) -> list[Slot[H]]:
         delay = self._delay
         # Predictions may have used up some of the gap's slots.
         steps = round(parts * (after.time - self._place) / (after.time - self._scene.newest.time))
-        if apart and steps > 1:
+        if discontinuity and steps > 1:
             place = self._next_place()
-            return self._hold(apart, steps - 1, self._take(place, place + delay.shift, now))
+            return self._hold(discontinuity, steps - 1, self._take(place, place + delay.shift, now))
         slots: list[Slot[H]] = []
         places = equal_parts(self._place, after.time, steps)
         for place, need in zip(places, delay.needs(places, now), strict=True):
             time = place + delay.shift
             if need <= delay.shift + self._grace:
-                recipe, timing = self._scene.between(after, place), self._pace(place, time, now)
-                slots.append(fill(recipe, timing, timing["due"] + self._grace))
+                request, timing = self._scene.between(after, place), self._pace(place, time, now)
+                slots.append(fill(request, timing, timing["due"] + self._grace))
             else:
                 reason = Reason.DELAY_RISING if need <= delay.ceiling else Reason.OVER_BUDGET
                 slots += self._hold(reason, 1, self._take(place, time, now))
         return slots
 
-    def _pass_on(self, real: Anchor[H], now: int) -> Real[H]:
+    def _pass_on(self, real: SourceFrame[H], now: int) -> Real[H]:
         """The slot of a frame that is forwarded, however late it is."""
         time = real.time + self._delay.shift
         self._shown = real.time, time
         due = min(max(time, now), now + self._delay.added)
         return Real(frame=real.frame, **self._take(real.time, time, due))
 
-    def _show(self, real: Anchor[H], guess: H | None, now: int) -> Slot[H]:
-        """A real frame, or a picture halfway to it from a `guess`."""
+    def _show(self, real: SourceFrame[H], prediction: H | None, now: int) -> Slot[H]:
+        """A real frame, or a picture halfway to it from a `prediction`."""
         time = real.time + self._delay.shift
-        ready = now - self._grace if guess is None else now + self._delay.first_cost
+        ready = now - self._grace if prediction is None else now + self._delay.first_cost
         timing = self._pace(real.time, max(time, ready), now)
         self._lag = timing["time"] - time
-        if guess is not None:
-            return self._invent(Recipe(guess, real.frame, 0.5), timing, now)
+        if prediction is not None:
+            return self._invent(RenderRequest(prediction, real.frame, 0.5), timing, now)
         self._invented = False
         return Real(frame=real.frame, **timing)
 
-    def _invent(self, recipe: Recipe[H], timing: Timing, now: int) -> Fill[H]:
+    def _invent(self, request: RenderRequest[H], timing: SlotTiming, now: int) -> Fill[H]:
         self._invented = True
-        return fill(recipe, timing, max(timing["due"], now + self._delay.first_cost) + self._grace)
+        return fill(request, timing, max(timing["due"], now + self._delay.first_cost) + self._grace)
 
-    def _pace(self, place: int, time: int, now: int) -> Timing:
+    def _pace(self, place: int, time: int, now: int) -> SlotTiming:
         """Take a picture's slot. After a stall, pictures catch up at twice their speed."""
         latest = now + self._delay.longest_wait
         last_place, last_time = self._shown

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from fractions import Fraction
 from typing import Generic, TypedDict
 
-from confvfi.timeline.scene import Recipe, Scene
+from confvfi.timeline.scene import RenderRequest, Scene
 from confvfi.timeline.slots import Fill, H, Hold, Reason, Slot
 from confvfi.timeline.source import SourceClock
 from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS
@@ -14,7 +14,7 @@ PREDICT_MS = 200
 UNLIMITED = 2**62
 
 
-class Timing(TypedDict):
+class SlotTiming(TypedDict):
     index: int
     time: int
     due: int
@@ -27,33 +27,33 @@ class Planner(ABC, Generic[H]):
         self._clock = SourceClock(round(self._interval))
         self._scene: Scene[H] = Scene()
         self._place = 0  # source time of the last slot planned
-        self._last = Timing(index=-1, time=-UNLIMITED, due=-UNLIMITED)
+        self._last = SlotTiming(index=-1, time=-UNLIMITED, due=-UNLIMITED)
 
     @abstractmethod
     def _next_place(self) -> int: ...
 
-    def _prediction(self) -> Recipe[H] | None:
+    def _prediction(self) -> RenderRequest[H] | None:
         """How to make the next slot from past frames alone, if it is near enough to them."""
         place = self._next_place()
         if self._scene and 0 < place - self._scene.newest.place <= self._horizon:
             return self._scene.beyond(place)
         return None
 
-    def _take(self, place: int, time: int, due: int) -> Timing:
+    def _take(self, place: int, time: int, due: int) -> SlotTiming:
         """Use up the next slot."""
         self._place = place
         time = max(time, self._last["time"] + 1)
-        self._last = Timing(index=self._last["index"] + 1, time=time, due=due)
+        self._last = SlotTiming(index=self._last["index"] + 1, time=time, due=due)
         return self._last
 
-    def _hold(self, reason: Reason, count: int, timing: Timing) -> list[Slot[H]]:
+    def _hold(self, reason: Reason, count: int, timing: SlotTiming) -> list[Slot[H]]:
         hold = Hold(reason=reason, count=count, **timing)
         self._last["index"] += count - 1
         return [hold]
 
 
-def fill(recipe: Recipe[H], timing: Timing, deadline: int) -> Fill[H]:
-    return Fill(**vars(recipe), **timing, deadline=deadline)
+def fill(request: RenderRequest[H], timing: SlotTiming, deadline: int) -> Fill[H]:
+    return Fill(**vars(request), **timing, deadline=deadline)
 
 
 def break_in_time(gap: int, jumped: bool) -> Reason | None:

@@ -2,8 +2,15 @@
 
 from fractions import Fraction
 
-from confvfi.timeline.planner import UNLIMITED, Planner, Timing, break_in_time, equal_parts, fill
-from confvfi.timeline.scene import Anchor
+from confvfi.timeline.planner import (
+    UNLIMITED,
+    Planner,
+    SlotTiming,
+    break_in_time,
+    equal_parts,
+    fill,
+)
+from confvfi.timeline.scene import SourceFrame
 from confvfi.timeline.slots import H, Real, Reason, Slot
 from confvfi.timeline.spacing import GRID_SLACK, steps_on_grid
 from confvfi.timeline.ticks import TICKS_PER_MS
@@ -21,28 +28,30 @@ class RecordedTimeline(Planner[H]):
         super().__init__(fps, predict_ms)
         self._budget = UNLIMITED if budget_ms is None else round(budget_ms * TICKS_PER_MS)
 
-    def push(self, frame: H, timestamp: int, *, apart: Reason | None = None) -> list[Slot[H]]:
-        """Plan up to a new real frame. `apart` says why nothing may lie between it and the last."""
+    def push(
+        self, frame: H, timestamp: int, *, discontinuity: Reason | None = None
+    ) -> list[Slot[H]]:
+        """Plan up to a new real frame. Nothing is made across a `discontinuity`."""
         jumped = self._clock.read_recorded(timestamp)
         time = self._clock.time
         if not self._scene:
-            self._scene.add(Anchor(frame, time, time), apart=False)
+            self._scene.add(SourceFrame(frame, time, time), discontinuity=False)
             return [Real(frame=frame, **self._on_grid(time))]
         gap = time - self._scene.newest.time
         if gap == 0:
             return []
         slots = self._predict()
-        apart = apart or break_in_time(gap, jumped)
+        discontinuity = discontinuity or break_in_time(gap, jumped)
         index = self._last["index"]
         steps = steps_on_grid(time, gap, self._clock.cadence, index, self._interval)
-        after = Anchor(frame, time, round((index + steps) * self._interval) if steps else time)
-        if not apart:
+        after = SourceFrame(frame, time, round((index + steps) * self._interval) if steps else time)
+        if not discontinuity:
             slots += self._interpolate(after, steps)
         elif steps > 1:
-            slots += self._hold(apart, steps - 1, self._on_grid(self._next_place()))
+            slots += self._hold(discontinuity, steps - 1, self._on_grid(self._next_place()))
         if steps:
             slots.append(Real(frame=frame, **self._on_grid(after.place)))
-        self._scene.add(after, apart=apart is not None)
+        self._scene.add(after, discontinuity=discontinuity is not None)
         return slots
 
     def finish(self, last_duration: int) -> list[Slot[H]]:
@@ -56,11 +65,11 @@ class RecordedTimeline(Planner[H]):
         """The slots that could not wait for the frame that has just come."""
         slots: list[Slot[H]] = []
         wait = max(self._budget, round(GRID_SLACK * self._interval))
-        while self._next_place() + wait < self._clock.time and (recipe := self._prediction()):
-            slots.append(fill(recipe, self._on_grid(self._next_place()), UNLIMITED))
+        while self._next_place() + wait < self._clock.time and (request := self._prediction()):
+            slots.append(fill(request, self._on_grid(self._next_place()), UNLIMITED))
         return slots
 
-    def _interpolate(self, after: Anchor[H], steps: int) -> list[Slot[H]]:
+    def _interpolate(self, after: SourceFrame[H], steps: int) -> list[Slot[H]]:
         slots: list[Slot[H]] = []
         for place in equal_parts(self._place, after.place, steps):
             timing = self._on_grid(place)
@@ -73,5 +82,5 @@ class RecordedTimeline(Planner[H]):
     def _next_place(self) -> int:
         return round((self._last["index"] + 1) * self._interval)
 
-    def _on_grid(self, place: int) -> Timing:
+    def _on_grid(self, place: int) -> SlotTiming:
         return self._take(place, place, self._clock.time)

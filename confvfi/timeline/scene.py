@@ -11,14 +11,14 @@ _KEPT = 8  # enough to predict 200 ms ahead at 60 fps
 
 
 @dataclass(frozen=True)
-class Anchor(Generic[H]):
+class SourceFrame(Generic[H]):
     frame: H
     time: int  # by its timestamp
     place: int  # of its slot, which on a grid differs a little
 
 
 @dataclass(frozen=True)
-class Recipe(Generic[H]):
+class RenderRequest(Generic[H]):
     before: H
     after: H
     t: float
@@ -27,37 +27,37 @@ class Recipe(Generic[H]):
 
 class Scene(Generic[H]):
     def __init__(self) -> None:
-        self._anchors: deque[Anchor[H]] = deque(maxlen=_KEPT)
+        self._frames: deque[SourceFrame[H]] = deque(maxlen=_KEPT)
 
     def __len__(self) -> int:
-        return len(self._anchors)
+        return len(self._frames)
 
     @property
-    def newest(self) -> Anchor[H]:
-        return self._anchors[-1]
+    def newest(self) -> SourceFrame[H]:
+        return self._frames[-1]
 
-    def add(self, anchor: Anchor[H], *, apart: bool) -> None:
-        if apart:
-            self._anchors.clear()
-        self._anchors.append(anchor)
+    def add(self, frame: SourceFrame[H], *, discontinuity: bool) -> None:
+        if discontinuity:
+            self._frames.clear()
+        self._frames.append(frame)
 
-    def between(self, after: Anchor[H], place: int) -> Recipe[H]:
+    def between(self, after: SourceFrame[H], place: int) -> RenderRequest[H]:
         """For a slot between the newest frame and one that is about to be added."""
         t = (place - self.newest.place) / (after.place - self.newest.place)
-        return self._recipe(len(self) - 1, after, t)
+        return self._request(len(self) - 1, after, t)
 
-    def beyond(self, place: int) -> Recipe[H] | None:
-        """For a slot past the newest frame. The further it is, the wider the anchors are spaced."""
+    def beyond(self, place: int) -> RenderRequest[H] | None:
+        """For a slot past the newest frame. The further it is, the wider the frames are spaced."""
         for index in reversed(range(len(self) - 1)):
-            t = 1 + (place - self.newest.place) / (self.newest.time - self._anchors[index].time)
+            t = 1 + (place - self.newest.place) / (self.newest.time - self._frames[index].time)
             if t < FURTHEST_PREDICTION + 0.1:
-                return self._recipe(index, self.newest, min(t, FURTHEST_PREDICTION))
+                return self._request(index, self.newest, min(t, FURTHEST_PREDICTION))
         return None
 
-    def _recipe(self, index: int, after: Anchor[H], t: float) -> Recipe[H]:
-        before = self._anchors[index]
+    def _request(self, index: int, after: SourceFrame[H], t: float) -> RenderRequest[H]:
+        before = self._frames[index]
         if index == 0:
-            return Recipe(before.frame, after.frame, t)
-        past = self._anchors[index - 1]
+            return RenderRequest(before.frame, after.frame, t)
+        past = self._frames[index - 1]
         when = (past.time - before.time) / (after.time - before.time)
-        return Recipe(before.frame, after.frame, t, (past.frame, when))
+        return RenderRequest(before.frame, after.frame, t, (past.frame, when))

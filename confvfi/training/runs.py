@@ -10,8 +10,8 @@ import numpy as np
 from cv2.typing import MatLike
 from numpy.typing import NDArray
 
+from confvfi.analysis.cuts import change, is_cut, thumbnail
 from confvfi.errors import ConfvfiError
-from confvfi.media.changes import change, is_cut, sketch
 from confvfi.training.clips import Clip, clip_weights
 
 RUN_FRAMES = 12
@@ -98,7 +98,7 @@ def longest_shot(frames: list[MatLike]) -> list[MatLike]:
             shots.append([])
         shots[-1].append(index)
     first, *rest = max(shots, key=len)
-    sketches = {index: sketch(lumas[index]) for index in (first, *rest)}
+    sketches = {index: thumbnail(lumas[index]) for index in (first, *rest)}
     changes = {index: change(sketches[index - 1], sketches[index]) for index in rest}
     usual = float(np.percentile([0, *changes.values()], 75))
     least = max(_REPEAT_CHANGE, min(_REPEAT_RATIO * usual, 4 * _REPEAT_CHANGE))

@@ -9,18 +9,14 @@ from aiortc import MediaStreamTrack
 from aiortc.mediastreams import MediaStreamError
 
 from confvfi.errors import ConfvfiError
-from confvfi.media.frames import to_frame, to_picture
-from confvfi.timeline import CLOCK_RATE, Timeline
+from confvfi.media.frames import Image, to_frame, to_picture
+from confvfi.pipeline.controls import Controls
+from confvfi.timeline import CLOCK_RATE, Slot
 from confvfi.workers.pool import WorkerPool
-from confvfi_server.common.controls import Screen
-from confvfi_server.common.frames import Image
-from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.timers import now
-from confvfi_server.stream.inspector import Inspector
-from confvfi_server.stream.smoother import Smoother
-from confvfi_server.stream.stats import Stats
+from confvfi_server.stream.driver import Driver, live_pipeline
 
-_MOST_WAITING = 8  # a reader that falls further behind loses the oldest frames
+_MAX_WAITING = 8  # a reader that falls further behind loses the oldest frames
 
 
 class SmoothedTrack(MediaStreamTrack):
@@ -45,22 +41,22 @@ class SmoothedTrack(MediaStreamTrack):
             raise ConfvfiError("fps must be from 1 to 120, and budget_ms from 0 to 1000")
         super().__init__()
         self._source, self._pool = source, pool
-        self._timeline: Timeline[Image] = Timeline(fps, budget_ms)
-        self._frames: asyncio.Queue[tuple[Image, int] | None] = asyncio.Queue()
+        self._pipeline = live_pipeline(Controls(fps, budget_ms, model="auto"))
+        self._output = _Output()
         self._task: asyncio.Task[None] | None = None
 
     @property
     def delay_ms(self) -> float:
         """How long the picture is held back at present. Sound should wait as long."""
-        return 1000 * self._timeline.delay / CLOCK_RATE
+        return 1000 * self._pipeline.timeline.delay / CLOCK_RATE
 
     async def recv(self) -> av.VideoFrame:
         if self.readyState != "live":
             raise MediaStreamError
         if self._task is None:
             self._task = asyncio.create_task(self._run())
-            self._task.add_done_callback(lambda _: self._frames.put_nowait(None))
-        if (item := await self._frames.get()) is None:
+            self._task.add_done_callback(lambda _: self._output.put_nowait(None))
+        if (item := await self._output.get()) is None:
             self.stop()
             raise (not self._task.cancelled() and self._task.exception()) or MediaStreamError()
         image, timestamp = item
@@ -87,25 +83,25 @@ class SmoothedTrack(MediaStreamTrack):
             await pool.close()
 
     async def _smooth(self, pool: WorkerPool) -> None:
-        inspector, ledger = Inspector(Screen.AUTO), Stats(Metrics())
-        smoother = Smoother(self._timeline, pool.open_stream(), ledger, self._show, lambda: None)
-        with closing(smoother):
+        with closing(Driver(self._pipeline, pool.open_stream(), self._output)) as driver:
             while True:
                 try:
                     frame = await self._source.recv()
                 except MediaStreamError:
-                    # The frames that are still held back leave first.
-                    return await asyncio.sleep(
-                        (self._timeline.delay + self._timeline.spare) / CLOCK_RATE
-                    )
+                    return await driver.drain()
                 if not isinstance(frame, av.VideoFrame) or frame.time is None:
                     raise ConfvfiError("the track must give decoded frames with pts and time_base")
-                image, timestamp = Image(to_picture(frame), frame), round(frame.time * CLOCK_RATE)
-                repeat, apart = inspector.inspect(image, timestamp, now())
-                if not repeat:
-                    smoother.add(image, timestamp, now(), apart)
+                driver.push(Image(to_picture(frame), frame), round(frame.time * CLOCK_RATE), now())
 
-    def _show(self, image: Image, timestamp: int) -> None:
-        if self._frames.qsize() >= _MOST_WAITING:
-            self._frames.get_nowait()
-        self._frames.put_nowait((image, timestamp))
+
+class _Output(asyncio.Queue[tuple[Image, int] | None]):
+    """The pipeline's sink: frames that wait for the track's reader, and None at the end."""
+
+    def show(self, slot: Slot[Image], image: Image | None) -> None:
+        if image is not None:
+            if self.qsize() >= _MAX_WAITING:
+                self.get_nowait()
+            self.put_nowait((image, slot.time))
+
+    def refresh(self) -> None:
+        """A track has no frames to forward, so its mode changes nothing."""

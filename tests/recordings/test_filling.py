@@ -3,8 +3,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from confvfi.analysis.frame import Frame
 from confvfi.media.picture import Picture
-from confvfi.recordings.shots import Shot, spread_ties
+from confvfi.recordings.filler import spread_ties
 from tests.footage import page, psnr, read_video, scene, write_video
 
 
@@ -47,8 +48,8 @@ def test_a_fast_video_keeps_its_frames_unless_told_otherwise(fill, tmp_path):
 
 
 def test_frames_that_share_a_timestamp_are_all_kept():
-    shots = [Shot(None, 90 * ms) for ms in (0, 60, 60, 120, 120, 120, 180, 300)]
-    spread = [shot.time // 90 for shot in spread_ties(shots, 30 * 90)]
+    frames = [Frame(None, 90 * ms) for ms in (0, 60, 60, 120, 120, 120, 180, 300)]
+    spread = [frame.time // 90 for frame in spread_ties(frames, 30 * 90)]
     assert spread == [0, 60, 90, 120, 150, 180, 210, 300]
 
 
@@ -98,5 +99,5 @@ def test_a_freeze_is_filled_after_a_lossy_encoder(fill, tmp_path):
 
 
 def test_ties_that_run_a_little_faster_than_the_output_lose_no_frame():
-    shots = [Shot(None, 90 * 60 * (n // 2)) for n in range(20)]
-    assert [shot.time for shot in spread_ties(shots, 3000)] == [3000 * n for n in range(20)]
+    frames = [Frame(None, 90 * 60 * (n // 2)) for n in range(20)]
+    assert [frame.time for frame in spread_ties(frames, 3000)] == [3000 * n for n in range(20)]

@@ -1,7 +1,7 @@
 import pytest
 
-from confvfi.recordings.freezes import FreezeFinder
-from confvfi.recordings.shots import Shot
+from confvfi.analysis.frame import Frame
+from confvfi.analysis.repeats import FreezeFinder
 from tests.footage import read_video, scene, video_frame, write_video
 
 
@@ -11,10 +11,10 @@ def dropped(times, **options):
 
 def dropped_pictures(pictures, indices=None, can_fill=True):
     indices = indices or range(len(pictures))
-    shots = [Shot(video_frame(p), 3000 * n) for n, p in zip(indices, pictures, strict=True)]
-    kept = list(FreezeFinder(lambda before, after: can_fill).without_repeats(shots))
-    assert kept == [shot for shot in shots if shot in kept]
-    return [n for n, shot in enumerate(shots) if shot not in kept]
+    frames = [Frame(video_frame(p), 3000 * n) for n, p in zip(indices, pictures, strict=True)]
+    kept = list(FreezeFinder(lambda before, after: can_fill).without_repeats(frames))
+    assert kept == [frame for frame in frames if frame in kept]
+    return [n for n, frame in enumerate(frames) if frame not in kept]
 
 
 def test_a_low_rate_padded_with_repeats_loses_them_all():

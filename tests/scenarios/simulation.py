@@ -1,18 +1,20 @@
-"""A live call in simulated time: the timeline, its pacer and one worker."""
+"""A live call in simulated time: the pipeline that ships, with scripted frames and worker."""
 
 import heapq
 import itertools
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from confvfi.timeline import TICKS_PER_MS, Fill, Hold, Pacer, Real, Reason, Timeline
+from confvfi.pipeline.controls import Controls
+from confvfi.pipeline.core import Pipeline
+from confvfi.timeline import TICKS_PER_MS, Fill, Hold, Real, Reason
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
     captured: float  # ms on the sender's clock
     arrives: float  # ms on ours
-    apart: Reason | None = None
+    discontinuity: Reason | None = None
 
 
 def steady(fps, seconds, start=0):
@@ -81,61 +83,71 @@ class Call:
         return reasons
 
 
+class Script:
+    """The analysis of scripted frames, which say for themselves what they are."""
+
+    sees_screen = False
+
+    def inspect(self, frame, timestamp, now):
+        return False, frame.discontinuity
+
+
+class Worker:
+    """Makes one picture at a time, and like the pool answers every job by its deadline."""
+
+    def __init__(self, cost):
+        self.cost, self.free_at, self.expected = cost, 0, 0
+
+    def answer(self, job, now):
+        if (ms := self.cost(now / TICKS_PER_MS)) is None:
+            return now, Reason.WARMING_UP
+        self.expected = ticks(ms)
+        if self.free_at < job.deadline:
+            self.free_at = max(self.free_at, now) + self.expected
+            if self.free_at <= job.deadline:
+                return self.free_at, "made"
+        return job.deadline, Reason.LATE
+
+
 def simulate(
-    frames,
-    *,
-    fps=30,
-    budget_ms=150,
-    predict_ms=200,
-    cost=lambda ms: 10,
-    rtp_origin=0,
-    change=None,
-    linger=False,
+    frames, *, fps=30, budget_ms=150, cost=lambda ms: 10, rtp_origin=0, change=None, linger=False
 ):
     """`cost` gives the worker's ms for one picture asked for at a given time, or None.
 
-    `change(timeline, ms)` is called before each real frame. The call ends with its last frame,
-    unless it is to `linger`.
+    `change(ms)` gives the controls to change before each real frame. The call ends with its last
+    frame, unless it is to `linger`.
     """
-    timeline, pacer, call = Timeline(fps, budget_ms, predict_ms=predict_ms), Pacer(), Call()
-    order = itertools.count()
+    pipeline = Pipeline(Controls(fps, budget_ms, "auto"), lambda screen: Script())
+    timeline, worker, call, order = pipeline.timeline, Worker(cost), Call(), itertools.count()
     events = [(ticks(frame.arrives), next(order), frame, None) for frame in frames]
     heapq.heapify(events)
-    now = worker_free = 0
+    now, shown = 0, set()
     while True:
-        live = linger or len(call.delays) < len(frames)
-        wakes = [pacer.next_deadline, events[0][0] if events else None]
-        wakes.append(timeline.next_deadline if live else None)
-        if all(wake is None for wake in wakes):
+        wakes = [pipeline.next_deadline, events[0][0] if events else None]
+        if wakes == [None, None]:
             return call
         now = max(now, min(wake for wake in wakes if wake is not None))
-        planned = []
+        ms = now / TICKS_PER_MS
         if events and events[0][0] <= now:
-            _, _, subject, took = heapq.heappop(events)
+            _, _, subject, result = heapq.heappop(events)
             if isinstance(subject, Frame):
                 if change:
-                    change(timeline, now / TICKS_PER_MS)
-                timestamp = (rtp_origin + ticks(subject.captured)) % 2**32
-                planned = timeline.push(subject, timestamp, now, apart=subject.apart)
-                call.delays.append((now / TICKS_PER_MS, timeline.delay / TICKS_PER_MS))
+                    pipeline.configure(replace(pipeline.controls, **change(ms)))
+                pipeline.push(subject, (rtp_origin + ticks(subject.captured)) % 2**32, now)
+                call.delays.append((ms, timeline.delay / TICKS_PER_MS))
                 call.gaps.update([timeline.gap[0]] if timeline.gap else [])
+                if len(call.delays) == len(frames) and not linger:
+                    pipeline.finish()
             else:
-                wanted = timeline.note_made(subject, "made" if pacer.awaits(subject) else None)
-                pacer.deliver(subject, "made" if wanted else Reason.OVERTAKEN)
-                timeline.note_cost(took, now)
-        rehearsal = timeline.rehearsal
-        unprompted = timeline.advance(now) if live else []
-        call.resting += [slot for slot in unprompted if isinstance(slot, Real)]
-        for slot in planned + unprompted:
-            pacer.add(slot)
-            if isinstance(slot, Fill) and cost(now / TICKS_PER_MS) is None:
-                pacer.deliver(slot, Reason.WARMING_UP)
-                timeline.note_made(slot, None)
-            elif isinstance(slot, Fill) and worker_free < slot.deadline:
-                took = ticks(cost(now / TICKS_PER_MS))
-                rehearsed = rehearsal and vars(rehearsal[1]).items() <= vars(slot).items()
-                worker_free = max(worker_free, rehearsal[0] if rehearsed else now) + took
-                heapq.heappush(events, (worker_free, next(order), slot, took))
+                pipeline.complete(subject, result, now, worker.expected)
+        jobs, slots = pipeline.poll(now)
+        for job in jobs:
+            at, result = worker.answer(job, now)
+            heapq.heappush(events, (at, next(order), job, result))
         if timeline.direct != (len(call.switches) % 2 == 0):
-            call.switches.append(now / TICKS_PER_MS)
-        call.released += [(now / TICKS_PER_MS, slot) for slot, _ in pacer.release(now)]
+            call.switches.append(ms)
+        for slot, _ in slots:
+            call.released.append((ms, slot))
+            if isinstance(slot, Real):
+                call.resting += [slot] if slot.frame in shown else []
+                shown.add(slot.frame)

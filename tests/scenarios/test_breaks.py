@@ -11,7 +11,7 @@ from tests.scenarios.simulation import simulate, steady
 @pytest.mark.parametrize("reason", [Reason.CUT, Reason.SIZE_CHANGE])
 def test_no_fill_uses_frames_from_both_sides_of_a_break(reason):
     frames = steady(10, 2)
-    frames[10] = replace(frames[10], apart=reason)
+    frames[10] = replace(frames[10], discontinuity=reason)
     call = simulate(frames)
     assert call.unfilled(after=800) == {reason: 2}
     for fill in call.slots(Fill):

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from confvfi.media.frames import Image
+from confvfi.pipeline.controls import Screen
 from confvfi.timeline import Reason
-from confvfi_server.common.controls import Screen
-from confvfi_server.common.frames import Image
-from confvfi_server.stream.inspector import Inspector
+from confvfi_server.stream.driver import analyser_for
 from tests.footage import page, scene, video_frame
 
 
 def inspect(pictures, screen=Screen.AUTO):
-    inspector = Inspector(screen)
+    analyser = analyser_for(screen)
     images = (Image(picture, video_frame(picture)) for picture in pictures)
-    return [inspector.inspect(image, 3000 * n, 3000 * n) for n, image in enumerate(images)]
+    return [analyser.inspect(image, 3000 * n, 3000 * n) for n, image in enumerate(images)]
 
 
 def repeats(times):

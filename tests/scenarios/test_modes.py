@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from confvfi.timeline import Fill, Reason
+from confvfi.timeline import Fill
 from tests.scenarios.simulation import Frame, simulate, stalled, steady
 
 
@@ -59,10 +59,7 @@ def test_each_relapse_makes_the_way_back_longer():
 
 
 def test_switched_off_it_stops_filling_at_once_and_gives_the_delay_back_gradually():
-    def change(timeline, ms):
-        timeline.barred = Reason.OFF if ms > 4000 else None
-
-    call = simulate(steady(10, 8), change=change)
+    call = simulate(steady(10, 8), change=lambda ms: {"enabled": ms <= 4000})
     assert not call.slots(Fill, after=4200)
     assert call.delay_at(4100) > 55
     assert call.switches[-1] < 4100  # the sender's own frames, still held back
@@ -71,7 +68,7 @@ def test_switched_off_it_stops_filling_at_once_and_gives_the_delay_back_graduall
 
 
 def test_a_lowered_budget_is_reached_gradually_and_prediction_takes_over():
-    call = simulate(steady(10, 10), change=lambda t, ms: t.configure(30, 0 if ms > 4000 else 150))
+    call = simulate(steady(10, 10), change=lambda ms: {"budget_ms": 0 if ms > 4000 else 150})
     assert min(b[1] - a[1] for a, b in itertools.pairwise(call.delays)) > -2.1
     assert call.delay_at(8000) == 0
     assert call.fps(1000, 9000) == pytest.approx(30, abs=0.3)

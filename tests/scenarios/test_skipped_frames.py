@@ -28,7 +28,7 @@ def test_a_long_hole_is_held_and_nothing_morphs_across_it():
 
 def test_a_stall_is_predicted_briefly_and_then_held():
     frames = steady(10, 2)
-    call = simulate(frames + steady(10, 1, start=4), predict_ms=200)
+    call = simulate(frames + steady(10, 1, start=4))
     predicted = [fill for fill in call.slots(Fill, 1900, 3000) if fill.predicted]
     assert [round(fill.t, 2) for fill in predicted] == [1.33, 1.67, 2, 2.33, 2.67, 3]
     assert {fill.after for fill in predicted} == {frames[-1]}

@@ -77,7 +77,7 @@ def test_no_real_frame_is_given_up_for_predictions_that_were_never_made():
 
 def test_nothing_morphs_across_frames_that_were_lost_for_good():
     before, (key, *after) = steady(10, 3), steady(10, 2, start=3.4)
-    call = simulate([*before, replace(key, apart=Reason.LOST), *after])
+    call = simulate([*before, replace(key, discontinuity=Reason.LOST), *after])
     assert call.gaps[Gap.LOST] == 1
     assert call.unfilled(after=1000).keys() == {Reason.LOST}
     assert not [fill for fill in call.slots(Fill) if fill.after is key]

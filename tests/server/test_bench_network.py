@@ -3,11 +3,12 @@
 import av
 import pytest
 
+from confvfi.media.frames import Image
 from confvfi_server.bench.network.landscape import Landscape
 from confvfi_server.bench.network.link import Conditions, Link
 from confvfi_server.bench.network.viewing import Viewing
 from confvfi_server.codecs.encoder import Encoder
-from confvfi_server.common.frames import Codec, Encoded, Image
+from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.common.metrics import Metrics
 from tests.workers.helpers import until
 

@@ -106,7 +106,7 @@ async def test_a_damaged_frame_is_dropped_and_a_key_frame_restores_the_picture(r
 async def test_one_streams_failure_ends_only_that_stream(rig, caplog):
     broken, _ = await rig.publish("broken"), await rig.publish("sound")
     viewer = await rig.watch("sound")
-    rig.relay.media.streams["broken"].stream._smoother.add = lambda *_, **__: 1 / 0
+    rig.relay.media.streams["broken"].stream.video.driver.push = lambda *_, **__: 1 / 0
     await until(lambda: broken.peer.connectionState == "closed")
     seen = len(viewer.frames)
     await until(lambda: len(viewer.frames) > seen + 2)

@@ -5,9 +5,9 @@ import asyncio
 import av
 import pytest
 
-from confvfi.media.frames import to_picture
+from confvfi.media.frames import Image, to_picture
 from confvfi_server.codecs import decoder, encoder
-from confvfi_server.common.frames import Codec, Encoded, Image
+from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.stream.egress import tracks
 from confvfi_server.stream.sync.delay_line import AudioDelayLine, DelayLine

@@ -52,7 +52,7 @@ async def test_a_full_event_loop_sheds_all_but_the_oldest_stream_until_it_clears
 
     hogging = asyncio.create_task(hog())
     await until(lambda: new.status().reason == "overload" and new.mode == "forwarding")
-    assert (old.shed, new.shed, rig.metric("shed_streams")) == (False, True, 1)
+    assert (old.video.shed, new.video.shed, rig.metric("shed_streams")) == (False, True, 1)
     seen = len(viewers[1].frames)
     await until(lambda: len(viewers[1].frames) > seen + 2)
     hogging.cancel()

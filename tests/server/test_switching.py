@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
+from confvfi.pipeline.controls import Mode, Screen
 from confvfi.timeline.ticks import rtp_step
 from confvfi_server.bench.network.link import Conditions
 from confvfi_server.bench.network.suite import Scenario, measure
 from confvfi_server.codecs import decoder
-from confvfi_server.common.controls import Screen
 from confvfi_server.common.frames import Codec, Encoded
-from confvfi_server.common.status import Method, Mode
+from confvfi_server.common.status import Method
 from confvfi_server.stream.egress.channel import Variant
 from tests.server.test_queues import encode, image
 from tests.workers.helpers import until
@@ -84,10 +84,10 @@ async def test_a_shed_stream_is_forwarded_undecoded_and_filled_again_afterwards(
     viewer, original = await warm.watch(), await warm.watch("a?variant=original")
     stream = control(warm)
     await until(lambda: Method.INTERPOLATED in stream.history().slots)
-    stream.shed = True
-    await until(lambda: stream._stale and untouched(viewer, original))
+    stream.video.shed = True
+    await until(lambda: stream.video._stale and untouched(viewer, original))
     assert (stream.mode, stream.status().reason) == (Mode.FORWARDING, "overload")
-    stream.shed, since = False, stream.history().next
+    stream.video.shed, since = False, stream.history().next
     await until(lambda: stream.history(since).slots.count(Method.INTERPOLATED) >= 4)
     assert len(viewer.pictures()) == len(viewer.frames)
     assert stream.status().gaps["lost"] == 0
@@ -95,12 +95,12 @@ async def test_a_shed_stream_is_forwarded_undecoded_and_filled_again_afterwards(
 
 async def test_a_stalls_first_prediction_is_made_while_the_stream_is_still_forwarded(bare):
     stream, _, _ = bare
-    asked, render = [], stream._worker.render
-    stream._worker.render = lambda *job, **terms: (
+    asked, render = [], stream.video.driver.worker.render
+    stream.video.driver.worker.render = lambda *job, **terms: (
         asked.append((job[2], stream.mode)) or render(*job, **terms)
     )
     for index, picture in enumerate([image(0), image(1)]):
-        stream._decoded(picture, 9000 + 3000 * index)
+        stream.video._decoded(picture, 9000 + 3000 * index)
     await until(lambda: stream.mode is Mode.FILLING)
     assert asked[0] == (3, Mode.FORWARDING)
 
@@ -111,7 +111,7 @@ async def test_what_cannot_be_decoded_is_forwarded_without_begging_for_key_frame
     assert decoder._MAX_PIXELS < 8000**2
     for index in range(3):
         stream.add_video(Encoded(huge, 3000 * index))
-    await until(lambda: stream._decoder.undecodable)
+    await until(lambda: stream.video._decoder.undecodable)
     stream.add_video(Encoded(b"\1delta", 9000, is_key=False))
     assert [bytes(await viewer.video.recv()) for _ in range(4)][-1] == b"\1delta"
 

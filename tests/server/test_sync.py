@@ -6,11 +6,11 @@ from statistics import median
 
 import pytest
 
+from confvfi.pipeline.controls import Mode
 from confvfi_server.bench.network.call import Call
 from confvfi_server.bench.network.landscape import Landscape
 from confvfi_server.bench.network.link import Conditions
 from confvfi_server.bench.network.viewing import Viewing
-from confvfi_server.common.status import Mode
 from confvfi_server.stream.egress.channel import Variant
 from tests.workers.helpers import until
 
@@ -38,7 +38,9 @@ async def test_sound_and_picture_stay_together_through_jitter_and_switches(warm)
         await call.watch(Variant.ORIGINAL, original)
         uplink.conditions = Conditions(jitter_ms=60)
         stream = warm.relay.media.streams["bench"].stream
-        await until(lambda: stream._alignment.picture_at(0) and stream.status().added_delay_ms > 60)
+        await until(
+            lambda: stream.sync.alignment.picture_at(0) and stream.status().added_delay_ms > 60
+        )
         for mode in (Mode.FILLING, Mode.OFF):
             stream.configure(replace(stream.controls, enabled=mode is Mode.FILLING))
             since = call.seconds + 1.5  # by when each track has had a report

@@ -1,4 +1,6 @@
 import asyncio
+import subprocess
+import sys
 from fractions import Fraction
 
 import pytest
@@ -8,7 +10,7 @@ from aiortc.mediastreams import MediaStreamError
 from confvfi.errors import ConfvfiError
 from confvfi.media.frames import to_picture
 from confvfi_server.track import SmoothedTrack
-from tests.footage import psnr, scene, video_frame
+from tests.footage import page, psnr, scene, video_frame
 from tests.test_api import EXAMPLES
 
 STEPS = 30
@@ -19,9 +21,10 @@ class Camera(MediaStreamTrack):
 
     kind = "video"
 
-    def __init__(self, frames=10**9):
+    def __init__(self, frames=10**9, picture=scene):
         super().__init__()
         self.sent, self.frames = 0, frames
+        self.picture = picture
         self.start = None
 
     async def recv(self):
@@ -30,7 +33,7 @@ class Camera(MediaStreamTrack):
         await asyncio.sleep(self.start + self.sent / 10 - loop.time())
         if self.sent == self.frames:
             raise MediaStreamError
-        frame = video_frame(scene(abs(3 * self.sent % (2 * STEPS) - STEPS)))
+        frame = video_frame(self.picture(abs(3 * self.sent % (2 * STEPS) - STEPS)))
         frame.pts, frame.time_base = self.sent, Fraction(1, 10)
         self.sent += 1
         return frame
@@ -67,6 +70,20 @@ async def test_every_real_frame_comes_out_before_the_track_ends():
     for step in range(STEPS, STEPS - 12, -3):
         assert any((picture.y == scene(step).y).all() for picture in pictures)
     assert track.readyState == "ended"
+
+
+async def test_a_screen_share_is_neither_filled_nor_delayed():
+    track = SmoothedTrack(Camera(picture=page))
+    for sent in range(15):
+        picture = to_picture(await track.recv())
+        assert picture.same_samples(page(abs(3 * sent % (2 * STEPS) - STEPS)))
+        assert track.delay_ms == 0
+    track.stop()
+
+
+def test_the_track_leaves_prometheus_alone():
+    check = "import sys, confvfi_server.track; print('prometheus_client' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"
 
 
 def test_sound_is_refused():

@@ -22,19 +22,18 @@ examples = settings(
 @st.composite
 def calls(draw):
     frames, captured, arrives = [], 0, 0
-    for step, jitter, apart in draw(
+    for step, jitter, discontinuity in draw(
         st.lists(st.tuples(clock_steps, st.floats(-300, 300) | st.just(0), breaks), max_size=40)
     ):
         captured += step
         arrives += max(0, min(abs(step), 2000) + jitter)
-        frames.append(Frame(captured, arrives, apart))
+        frames.append(Frame(captured, arrives, discontinuity))
     cost = draw(st.floats(0, 300))
     budget = draw(st.integers(0, 400))
     call = simulate(
         frames,
         fps=draw(rates),
         budget_ms=budget,
-        predict_ms=draw(st.sampled_from([0, 200])),
         cost=lambda ms: cost,
         rtp_origin=draw(st.integers(0, 2**32 - 1)),
     )
@@ -65,7 +64,7 @@ def test_real_frames_come_out_unaltered_in_order_and_within_the_budget(example):
 def test_fills_use_frames_of_one_scene_and_interpolate_between_consecutive_ones(example):
     frames, _, call = example
     for fill in call.slots(Fill):
-        assert fill.after.apart is None
+        assert fill.after.discontinuity is None
         if fill.before == "made":
             continue
         first, last = frames.index(fill.before), frames.index(fill.after)
@@ -75,7 +74,7 @@ def test_fills_use_frames_of_one_scene_and_interpolate_between_consecutive_ones(
             first -= 1
             assert fill.earlier[0] is frames[first]
             assert fill.earlier[1] < 0
-        assert not any(frame.apart for frame in frames[first + 1 : last])
+        assert not any(frame.discontinuity for frame in frames[first + 1 : last])
 
 
 @examples

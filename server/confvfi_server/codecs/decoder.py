@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import av
 
-from confvfi.media.frames import to_picture
+from confvfi.media.frames import Image, to_picture
 from confvfi_server.codecs.work_queue import WorkQueue
-from confvfi_server.common.frames import Codec, Encoded, Image
+from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.common.metrics import Metrics
 
 MAX_QUEUED = 64  # a retransmission can release a second of frames at once

@@ -8,11 +8,11 @@ from fractions import Fraction
 import av
 from av.video.frame import PictureType
 
-from confvfi.media.frames import to_frame
+from confvfi.media.frames import Image, to_frame
 from confvfi.timeline import CLOCK_RATE
 from confvfi.timeline.ticks import rtp_step
 from confvfi_server.codecs.work_queue import WorkQueue
-from confvfi_server.common.frames import KEY_FRAME_INTERVAL, Codec, Encoded, Image
+from confvfi_server.common.frames import KEY_FRAME_INTERVAL, Codec, Encoded
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.timers import Throttle
 

@@ -9,16 +9,15 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
+from confvfi.pipeline.controls import Mode
 from confvfi.timeline import Gap, Reason
-from confvfi_server.common.status import Mode
 
 _SECONDS = (0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 2.5)
-
-disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 class Metrics:
     def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from confvfi_server.common.controls import Controls, Screen
+from confvfi.pipeline.controls import Controls, Screen
 from confvfi_server.common.status import Status
 
 Fps = Annotated[float, Field(ge=1, le=120)]

@@ -3,14 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from confvfi.pipeline.controls import Mode
 from confvfi.timeline import Gap, Reason
-
-
-class Mode(StrEnum):
-    FORWARDING = "forwarding"  # healthy or unwatched: the publisher's own frames, undelayed
-    FILLING = "filling"
-    SCREEN = "screen"  # forwarded, as a screen share
-    OFF = "off"  # forwarded, as filling is switched off
 
 
 class Method(StrEnum):

@@ -9,12 +9,13 @@ from typing import Any
 
 from prometheus_client import Metric
 
+from confvfi.pipeline.controls import Mode
 from confvfi.workers.stream import PoolStream
 from confvfi_server.common.errors import not_live, too_many
 from confvfi_server.common.frames import Codec
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.schemas import StreamChange, StreamInfo
-from confvfi_server.common.status import History, Mode
+from confvfi_server.common.status import History
 from confvfi_server.control.registry import Desk
 from confvfi_server.host.sessions import Sessions
 from confvfi_server.host.shedding import Shedder
@@ -53,7 +54,7 @@ class Media:
         self._metrics = metrics
         self._desk = desk
         self._shedder = Shedder(self._live, settings.budget_ms)
-        metrics.shed.set_function(lambda: sum(stream.shed for stream in self._live()))
+        metrics.shed.set_function(lambda: sum(stream.video.shed for stream in self._live()))
         metrics.half_open.set_function(lambda: self.sessions.half_open)
         for mode in Mode:
             metrics.streams_in_mode.labels(mode).set_function(partial(self._count, mode))

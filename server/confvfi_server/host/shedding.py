@@ -79,8 +79,8 @@ class Shedder:
     def _apply(self) -> None:
         limit = self._quota.limit
         for rank, stream in enumerate(self._streams()):
-            stream.shed = limit is not None and rank >= limit
-            stream.reserve(1000 * self._reserve)
+            stream.video.shed = limit is not None and rank >= limit
+            stream.pipeline.reserve(1000 * self._reserve)
 
     async def _watch(self) -> None:
         while True:

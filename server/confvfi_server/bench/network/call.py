@@ -9,11 +9,12 @@ from functools import partial
 import av
 from aiortc import RTCRtpCodecCapability, RTCRtpReceiver
 
+from confvfi.media.frames import Image
 from confvfi.timeline import CLOCK_RATE
 from confvfi_server.bench.network.landscape import Landscape
 from confvfi_server.bench.network.link import Link
 from confvfi_server.bench.network.viewing import Track, Viewing
-from confvfi_server.common.frames import OPUS_CLOCK_RATE, Clocks, Codec, Encoded, Image
+from confvfi_server.common.frames import OPUS_CLOCK_RATE, Clocks, Codec, Encoded
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.timers import now
 from confvfi_server.control.relay import Relay
@@ -21,6 +22,7 @@ from confvfi_server.host.media_host import Answer
 from confvfi_server.rtc import hooks, wiring
 from confvfi_server.rtc.session import Session
 from confvfi_server.stream.egress.channel import Channel, Variant
+from confvfi_server.stream.upstream import Upstream
 
 _VP8 = RTCRtpCodecCapability("video/VP8", CLOCK_RATE)
 _OPUS = RTCRtpCodecCapability("audio/opus", OPUS_CLOCK_RATE, 2)
@@ -45,7 +47,8 @@ class Call(AsyncExitStack):
             lambda time: round(self._since_start(time) * CLOCK_RATE),
             lambda time: round(self._since_start(time) * OPUS_CLOCK_RATE),
         )
-        camera = Channel(Codec.VP8, Metrics(), lambda: None, session.close, clocks, adaptive=True)
+        upstream = Upstream(Codec.VP8, Metrics(), lambda: None, session.close)
+        camera = Channel(upstream, clocks, adaptive=True)
         camera.set_direct(False)
         uplink = camera.join(Codec.VP8, session.close)
         self.callback(camera.leave, uplink)

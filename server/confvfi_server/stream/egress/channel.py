@@ -4,15 +4,16 @@ from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 
+from confvfi.media.frames import Image
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
 from confvfi.timeline.window import SlidingWindow
 from confvfi_server.codecs.encoder import Encoder
-from confvfi_server.common.frames import Clocks, Codec, Encoded, Image
-from confvfi_server.common.metrics import Metrics
+from confvfi_server.common.frames import Clocks, Codec, Encoded
 from confvfi_server.common.timers import now
 from confvfi_server.stream.egress.viewer import Feed, Viewer
+from confvfi_server.stream.upstream import Upstream
 
-_KEY_PATIENCE = 700 * TICKS_PER_MS  # some publishers send key frames only when it suits them
+_KEY_TIMEOUT = 700 * TICKS_PER_MS  # some publishers send key frames only when it suits them
 _RATE_SECONDS = 2
 
 
@@ -22,27 +23,18 @@ class Variant(StrEnum):
 
 
 class Channel:
-    """While it is `direct`, viewers get the publisher's own frames if they can take them.
+    """The viewers of one variant, and the encoders that they share.
 
-    The rest get `show`n pictures, encoded. Only an `adaptive` channel encodes for a viewer
-    that could decode the publisher's frames.
+    While it is `direct`, viewers get the publisher's own frames if they can take them. The rest
+    get `show`n pictures, encoded. Only an `adaptive` channel encodes for a viewer that could
+    decode the publisher's frames.
     """
 
-    def __init__(
-        self,
-        codec: Codec,
-        metrics: Metrics,
-        ask_publisher_for_key: Callable[[], None],
-        on_failure: Callable[[], None],
-        clocks: Clocks,
-        *,
-        adaptive: bool,
-    ) -> None:
+    def __init__(self, upstream: Upstream, clocks: Clocks, *, adaptive: bool) -> None:
         self.viewers: set[Viewer] = set()
-        self._publisher = Feed(codec, encoded=False)
-        self.metrics = metrics
-        self._ask_publisher_for_key = ask_publisher_for_key
-        self._on_failure = on_failure
+        self._publisher = Feed(upstream.codec, encoded=False)
+        self.metrics = upstream.metrics
+        self._upstream = upstream
         self._clocks = clocks
         self._adaptive = adaptive
         self._direct = True
@@ -94,7 +86,7 @@ class Channel:
 
     def _best_feed(self, viewer: Viewer) -> Feed:
         cap = viewer.bitrate.cap if self._adaptive else None
-        starving = self._adaptive and now() - (viewer.keyless_since or now()) > _KEY_PATIENCE
+        starving = self._adaptive and now() - (viewer.keyless_since or now()) > _KEY_TIMEOUT
         if self._direct and viewer.codec == self._publisher.codec and not (cap or starving):
             return self._publisher
         return Feed(viewer.codec, encoded=True, cap=cap)
@@ -116,13 +108,13 @@ class Channel:
         for feed in needed - self._encoders.keys():
             deliver = partial(self._send, feed)
             self._encoders[feed] = Encoder(
-                feed.codec, self.metrics, deliver, self._on_failure, feed.cap
+                feed.codec, self.metrics, deliver, self._upstream.disconnect, feed.cap
             )
 
     def _ask_for_key(self, feed: Feed) -> None:
         if not feed.encoded:
             self._asked_at = now()
-            self._ask_publisher_for_key()
+            self._upstream.request_key_frame()
         elif feed in self._encoders:  # a new one starts with a key frame
             self._encoders[feed].request_key_frame()
 

@@ -19,7 +19,7 @@ class _Track:
 
 
 class Alignment:
-    """Sender reports put both tracks on the source's clock, and the earlier track waits.
+    """The skew between a source's two tracks, by its sender reports. The earlier track waits.
 
     A skew too small to wait for is passed on in the relay's own reports.
     """
@@ -45,7 +45,7 @@ class Alignment:
             return None
         return report[0] + time - self._offset - round(report[1] * CLOCK_RATE)
 
-    def sound_with(self, picture: int) -> int | None:
+    def audio_with(self, picture: int) -> int | None:
         """The timestamp of the sound that was recorded with a picture."""
         video, audio = (track.report for track in self._tracks.values())
         if self._offset is None or not (video and audio):

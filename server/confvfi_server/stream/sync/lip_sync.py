@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
+from confvfi.media.frames import Image
 from confvfi.timeline import Timeline
-from confvfi_server.common.frames import Clocks, Encoded, Image
+from confvfi_server.common.frames import Clocks, Encoded
 from confvfi_server.common.timers import now
 from confvfi_server.stream.egress.channel import Variant
 from confvfi_server.stream.sync.alignment import Alignment
@@ -12,15 +13,10 @@ from confvfi_server.stream.sync.delay_line import AudioDelayLine
 
 
 class LipSync:
-    """Sound waits as long as its picture, and the clocks tell viewers of whatever skew is left."""
+    """The audio path. It waits as long as its picture, and its clocks declare any skew left."""
 
-    def __init__(
-        self,
-        alignment: Alignment,
-        timeline: Timeline[Image],
-        play: Callable[[Variant, Encoded], None],
-    ) -> None:
-        self._alignment, self._timeline = alignment, timeline
+    def __init__(self, timeline: Timeline[Image], play: Callable[[Variant, Encoded], None]) -> None:
+        self.alignment, self._timeline = Alignment(), timeline
         self._smooth = AudioDelayLine(partial(play, Variant.SMOOTH))
         self._original = AudioDelayLine(partial(play, Variant.ORIGINAL))
 
@@ -29,16 +25,16 @@ class LipSync:
         """The timeline's timestamps are on the relay's own clock."""
         return Clocks(
             lambda time: time,
-            lambda time: self._sound_with(self._timeline.timestamp_shown(time), self._smooth),
+            lambda time: self._audio_with(self._timeline.timestamp_shown(time), self._smooth),
         )
 
     @property
     def original_clocks(self) -> Clocks:
-        picture_at = self._alignment.picture_at
-        return Clocks(picture_at, lambda time: self._sound_with(picture_at(time), self._original))
+        picture_at = self.alignment.picture_at
+        return Clocks(picture_at, lambda time: self._audio_with(picture_at(time), self._original))
 
-    def add(self, packet: Encoded) -> None:
-        wait = self._alignment.wait("audio", packet.timestamp, now())
+    def add_audio(self, packet: Encoded) -> None:
+        wait = self.alignment.wait("audio", packet.timestamp, now())
         self._original.add(packet, wait)
         self._smooth.add(packet, wait + self._timeline.delay)
 
@@ -46,6 +42,6 @@ class LipSync:
         self._smooth.close()
         self._original.close()
 
-    def _sound_with(self, picture: int | None, line: AudioDelayLine) -> int | None:
-        timestamp = None if picture is None else self._alignment.sound_with(picture)
+    def _audio_with(self, picture: int | None, line: AudioDelayLine) -> int | None:
+        timestamp = None if picture is None else self.alignment.audio_with(picture)
         return None if timestamp is None else timestamp + line.skipped

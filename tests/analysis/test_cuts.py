@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from confvfi.media.changes import change, is_cut, sketch
+from confvfi.analysis.cuts import change, is_cut, thumbnail
 from tests.footage import read_video, scene, write_video
 
 
 def is_repeat(before, after):
     """They differ by no more than an encoder adds to a repeated frame."""
-    return before.shape == after.shape and change(sketch(before), sketch(after)) <= 4.0
+    return before.shape == after.shape and change(thumbnail(before), thumbnail(after)) <= 4.0
 
 
 def luma(time, **options):

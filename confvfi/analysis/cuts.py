@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from confvfi.media.picture import Plane
 
-_SKETCH_PIXELS = 320 * 240
+_THUMBNAIL_PIXELS = 320 * 240
 _PATCH = 4
 
-_THUMBNAIL_WIDTH, _THUMBNAIL_HEIGHT = 64, 48
+_NORMAL_WIDTH, _NORMAL_HEIGHT = 64, 48
 _CONTRAST = 48
 # Added to a thumbnail's deviation, so that the noise of a blank picture does not become structure.
 _NOISE_FLOOR = 2.0
@@ -21,36 +21,36 @@ _PLAINLY_ALIKE = 0.15  # a mean difference, in deviations, that needs no closer 
 _NEW_COLOUR = 5
 
 
-def sketch(plane: Plane) -> MatLike:
+def thumbnail(plane: Plane) -> MatLike:
     """The plane averaged down, which hides noise and a codec's ringing."""
     small = _halve(plane)
-    while small.size > _SKETCH_PIXELS:
+    while small.size > _THUMBNAIL_PIXELS:
         small = _halve(small)
     return small
 
 
 def change(before: MatLike, after: MatLike, depth: int = 8) -> float:
-    """How much the busiest patch of two sketches differs, in 8-bit levels. A blink counts."""
+    """How much the busiest patch of two thumbnails differs, in 8-bit levels. A blink counts."""
     patches = cv2.blur(cv2.absdiff(before, after).astype(np.float32), (_PATCH, _PATCH))
     return float(patches.max()) / (1 << depth - 8)
 
 
 def patch_energy(before: MatLike, after: MatLike, depth: int = 8) -> NDArray[np.float32]:
-    """The mean squared difference of two sketches in each patch, in 8-bit levels."""
+    """The mean squared difference of two thumbnails in each patch, in 8-bit levels."""
     difference = cv2.absdiff(before, after).astype(np.float32)
     energy = _halve(_halve(np.square(difference, out=difference)))
     return np.asarray(energy, np.float32) / 4 ** (depth - 8)  # type: ignore[no-any-return]
 
 
 def is_cut(before: MatLike, after: MatLike) -> bool:
-    """Whether no motion leads from one plane or sketch to the other. Exposure does not count."""
+    """Whether no motion leads from one plane or thumbnail to the other. Exposure does not count."""
     if before.shape != after.shape:
         return True
     spread = cv2.meanStdDev(before)[1].item() + _NOISE_FLOOR
     if cv2.norm(before, after, cv2.NORM_L1) < _PLAINLY_ALIKE * spread * before.size:
         return False
-    first, first_mean, first_deviation = _thumbnail(before)
-    second, second_mean, second_deviation = _thumbnail(after)
+    first, first_mean, first_deviation = _normalised(before)
+    second, second_mean, second_deviation = _normalised(after)
     if abs(first_mean - second_mean) > _NEW_COLOUR * (first_deviation + second_deviation):
         return True
     return (
@@ -59,9 +59,9 @@ def is_cut(before: MatLike, after: MatLike) -> bool:
     )
 
 
-def _thumbnail(plane: MatLike) -> tuple[MatLike, float, float]:
+def _normalised(plane: MatLike) -> tuple[MatLike, float, float]:
     """A thumbnail at a fixed brightness and contrast, and the mean and deviation that it had."""
-    size = (4 * _THUMBNAIL_WIDTH, 4 * _THUMBNAIL_HEIGHT)
+    size = (4 * _NORMAL_WIDTH, 4 * _NORMAL_HEIGHT)
     small = _halve(_halve(cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST)))
     mean, deviation = (value.item() for value in cv2.meanStdDev(small))
     deviation += _NOISE_FLOOR

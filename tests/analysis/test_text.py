@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from confvfi.media.screens import Page, is_screen, is_text_change
+from confvfi.analysis.text import Page, is_screen, is_text_change
 from tests.footage import page, scene
 
 

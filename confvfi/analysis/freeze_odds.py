@@ -14,45 +14,45 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from confvfi.media.changes import patch_energy
-from confvfi.recordings.shots import Shot
+from confvfi.analysis.cuts import patch_energy
+from confvfi.analysis.frame import Frame
 
 # In 8-bit levels, like every peak. An encoder alone makes a calm scene stick and slip by less.
-_LEAST_NOISE, _LEAST_FIRST_JUMP = 0.5, 6.0
+_MIN_NOISE, _MIN_FIRST_JUMP = 0.5, 6.0
 _PLAINLY_LARGER = 2.5
 _SAME_STRIDE = 1.15
 # In frames.
-_HABIT_MEMORY, _BEAT_MEMORY, _SLOWEST_BEAT = 45, 30, 6
+_MEMORY, _BEAT_MEMORY, _SLOWEST_BEAT = 45, 30, 6
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
-    """A shot, and how it differs from the one before it."""
+class FrameDelta:
+    """A frame, and how it differs from the one before it."""
 
-    shot: Shot
+    frame: Frame
     ticks: int
     energy: NDArray[np.float32]
     peak: float  # in the busiest patch, so that a blink counts
     stride: float  # over the whole picture
 
     @classmethod
-    def between(cls, last: Shot, shot: Shot) -> "Step":
-        energy = patch_energy(last.sketch, shot.sketch, shot.picture.depth).ravel()
+    def between(cls, last: Frame, frame: Frame) -> "FrameDelta":
+        energy = patch_energy(last.thumbnail, frame.thumbnail, frame.picture.depth).ravel()
         stride = sqrt(energy.sum() / energy.size) + 0.01
-        return cls(shot, shot.time - last.time, energy, sqrt(energy.max()), stride)
+        return cls(frame, frame.time - last.time, energy, sqrt(energy.max()), stride)
 
 
-class Stop(NamedTuple):
+class FreezeCandidate(NamedTuple):
     """Steps in a row: the last one that moved, the quiet ones, the jump and what followed it."""
 
     number: int  # of the frame that may have been repeated
-    before: Step
-    quiet: Sequence[Step]
-    jump: Step
-    after: Step
+    before: FrameDelta
+    quiet: Sequence[FrameDelta]
+    jump: FrameDelta
+    after: FrameDelta
 
 
-class Habit:
+class RepeatHistory:
     """The last few freezes. A sender that repeats frames keeps on doing so, often to a beat."""
 
     def __init__(self) -> None:
@@ -62,7 +62,7 @@ class Habit:
         self._freezes.append((number, repeats))
 
     def count(self, number: int) -> int:
-        return sum(number - start <= _HABIT_MEMORY for start, _ in self._freezes)
+        return sum(number - start <= _MEMORY for start, _ in self._freezes)
 
     def expects(self, number: int, repeats: int) -> bool:
         if len(self._freezes) < 3 or number - self._freezes[-1][0] > _BEAT_MEMORY:
@@ -73,15 +73,15 @@ class Habit:
         )
 
 
-def freeze_odds(stop: Stop, habit: Habit) -> float:
+def freeze_odds(candidate: FreezeCandidate, history: RepeatHistory) -> float:
     """Above zero for a freeze.
 
     The weights are a logistic fit to training footage with repeats put in, after H.264 and VP8
     encoders. In it a dropped real frame cost twelve times as much as a missed repeat.
     """
-    number, before, quiet, jump, after = stop
-    repeats, habitual = len(quiet), habit.count(number) > 0
-    if jump.peak < _LEAST_FIRST_JUMP and not habitual:
+    number, before, quiet, jump, after = candidate
+    repeats, habitual = len(quiet), history.count(number) > 0
+    if jump.peak < _MIN_FIRST_JUMP and not habitual:
         return -inf
     if not before.ticks:  # with no past, only a second stop tells a freeze from a still start
         if after.peak * _PLAINLY_LARGER > jump.peak:
@@ -89,7 +89,7 @@ def freeze_odds(stop: Stop, habit: Habit) -> float:
         before = jump
     elif repeats > 1 and not habitual and _only_paused(before, jump, after):
         return -inf
-    noise = max(_LEAST_NOISE, *(step.peak for step in quiet))
+    noise = max(_MIN_NOISE, *(step.peak for step in quiet))
     odds = (
         -5.1
         # The motion stopped dead,
@@ -101,7 +101,7 @@ def freeze_odds(stop: Stop, habit: Habit) -> float:
         + 1.9 * _log(jump.stride / after.stride, 0.5, 5)
         # and has done so before.
         + 1.6 * habitual
-        + 3.9 * habit.expects(number, repeats)
+        + 3.9 * history.expects(number, repeats)
     )
     if not habitual:  # a short freeze on its own is hardly seen, so it is not worth a risk
         odds -= {1: 2.2, 2: 1.0}.get(repeats, 0)
@@ -111,13 +111,13 @@ def freeze_odds(stop: Stop, habit: Habit) -> float:
     return odds + skipped - 2.3 * log(repeats) - 1.3
 
 
-def _only_paused(*steps: Step) -> bool:
+def _only_paused(*steps: FrameDelta) -> bool:
     """Motion that skipped nothing goes on with strides like its last one."""
     strides = [step.stride for step in steps]
     return max(strides) < _SAME_STRIDE * min(strides)
 
 
-def stillness(quiet: Sequence[Step], moving: Step) -> float:
+def stillness(quiet: Sequence[FrameDelta], moving: FrameDelta) -> float:
     """How many times smaller the quiet steps are than a moving one, in the places that it moves."""
     own = float(moving.energy @ moving.energy)
     shared = max(float(moving.energy @ step.energy) for step in quiet)

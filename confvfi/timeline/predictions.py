@@ -5,7 +5,7 @@ from typing import Generic
 from confvfi.timeline.slots import Fill, H
 
 
-class Guesses(Generic[H]):
+class Predictions(Generic[H]):
     def __init__(self) -> None:
         self._pending: dict[Fill[H], int] = {}  # and their places
         self._withdrawn: set[Fill[H]] = set()

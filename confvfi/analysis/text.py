@@ -15,7 +15,7 @@ _SAMPLED_ROWS, _USUAL_WIDTH = 90, 1280
 # In 8-bit levels.
 _FLAT, _EDGE, _INK = 4, 24, 40
 _STROKES_IN_A_WORD = 4
-_LEAST_BLANK = 0.2  # of the picture
+_MIN_BLANK = 0.2  # of the picture
 # One line is no page: cameras show clocks and names. Both are shares of the height.
 _PAGE_SPAN, _PAGE_ROWS = 0.2, 0.08
 # The share of a picture's edges, or of a change, that lies in text.
@@ -46,7 +46,7 @@ class Page:
     def text(self) -> Mask | None:
         """A mask of the words: thin strokes close together on an even ground, by a blank space."""
         rows, letter = self.rows, _letter_width(self.rows)
-        if cv2.countNonZero(self.blank) < _LEAST_BLANK * rows.size:
+        if cv2.countNonZero(self.blank) < _MIN_BLANK * rows.size:
             return None
         words = np.zeros(rows.shape, np.uint8)
         for wipe in cv2.MORPH_CLOSE, cv2.MORPH_OPEN:  # dark text, then light

@@ -21,7 +21,7 @@ def copy_labels(source: Stream, target: Stream) -> None:
     target.metadata.update(_lasting(source.metadata))
 
 
-class Companions:
+class OtherTracks:
     """Reads the input a second time, in step with the output, so that nothing queues up.
 
     `origin` is the time in the input that becomes zero in the output.

@@ -1,4 +1,4 @@
-"""What can be changed on a stream while it runs."""
+"""What can be changed on a stream while it runs, and the mode that results."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,6 +10,15 @@ class Screen(StrEnum):
     AUTO = "auto"
     ALWAYS = "always"
     NEVER = "never"
+
+
+class Mode(StrEnum):
+    """What a stream is doing with its frames."""
+
+    FORWARDING = "forwarding"  # healthy or unwatched: the publisher's own frames, undelayed
+    FILLING = "filling"
+    SCREEN = "screen"  # forwarded, as a screen share
+    OFF = "off"  # forwarded, as filling is switched off
 
 
 @dataclass(frozen=True)

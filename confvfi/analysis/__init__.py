@@ -1,0 +1,1 @@
+"""What real frames show: cuts, text and repeats. Calls and recordings share it."""

@@ -1,0 +1,1 @@
+"""The live pipeline: analysis, timeline, render jobs and pacer. Start reading at `core`."""
