@@ -32,6 +32,9 @@ class Request(NamedTuple):
 class Engine(Protocol):
     """Several threads may call one engine."""
 
+    def fork(self) -> "Engine":
+        """The same model, with its own cache of what it compiles for each format."""
+
     def encode(self, picture: Picture) -> Any: ...
 
     def fields(self, request: Request) -> Fields: ...

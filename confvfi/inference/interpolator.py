@@ -40,6 +40,10 @@ class Interpolator:
         self.name, self.device = name, device
         self._engine = engine
 
+    def fork(self) -> "Interpolator":
+        """The same model with caches of its own, so that its owner decides what stays warm."""
+        return Interpolator(self.name, self.device, self._engine.fork())
+
     def prepare(self, picture: Picture) -> Anchor:
         return Anchor(picture, self._engine.encode(picture))
 

@@ -1,12 +1,33 @@
 """The picture type that every part of the product passes around."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Plane = NDArray[np.unsignedinteger[Any]]
+
+
+class Format(NamedTuple):
+    """A picture's size, chroma subsampling and bit depth. Shapes are (rows, columns)."""
+
+    luma: tuple[int, ...]
+    chroma: tuple[int, ...]
+    depth: int = 8
+
+    @property
+    def shapes(self) -> tuple[tuple[int, ...], ...]:
+        return self.luma, self.chroma, self.chroma
+
+    @property
+    def dtype(self) -> np.dtype[np.uint8 | np.uint16]:
+        return np.dtype(np.uint8 if self.depth == 8 else np.uint16)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(map(math.prod, self.shapes)) * self.dtype.itemsize
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +47,10 @@ class Picture:
         return self.y, self.u, self.v
 
     @property
+    def format(self) -> Format:
+        return Format(self.y.shape, self.u.shape, self.depth)
+
+    @property
     def width(self) -> int:
         return int(self.y.shape[1])
 
@@ -38,11 +63,7 @@ class Picture:
         return (1 << self.depth) - 1
 
     def same_format(self, other: "Picture") -> bool:
-        return (self.y.shape, self.u.shape, self.depth) == (
-            other.y.shape,
-            other.u.shape,
-            other.depth,
-        )
+        return self.format == other.format
 
     def same_samples(self, other: "Picture") -> bool:
         # A few rows settle nearly every case.

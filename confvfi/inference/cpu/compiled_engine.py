@@ -1,8 +1,9 @@
 """A trajectory PMCRNet on a CPU: OpenVINO runs the layers, and compiled kernels all else."""
 
 from collections.abc import Callable
+from copy import copy
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from confvfi.inference.cpu.assembling import first_inputs, later_inputs
 from confvfi.inference.cpu.layers import load_layers
@@ -31,6 +32,11 @@ class CompiledEngine:
         self._config = config
         self._encoder, *self._decoders = load_layers(path, threads)
         self._levels = range(config.levels, config.finest_level - 1, -1)
+
+    def fork(self) -> Self:
+        fork = copy(self)
+        fork._encoder, *fork._decoders = (each.fork() for each in (self._encoder, *self._decoders))
+        return fork
 
     def encode(self, picture: Picture) -> _Frame:
         config, canvas = self._config, Canvas(picture)

@@ -21,11 +21,14 @@ Graph = tuple[bytes, bytes]  # OpenVINO's XML, and its weights
 class Layers:
     """One traced module. Arrays go in and come out without a batch axis."""
 
-    def __init__(self, core: openvino.Core, graph: Graph, threads: int) -> None:
-        self._core, self._graph = core, core.read_model(*graph)
+    def __init__(self, core: openvino.Core, graph: openvino.Model, threads: int) -> None:
+        self._core, self._graph, self._threads = core, graph, threads
         self._settings = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
         self._compiled = lru_cache(_SIZES_KEPT)(self._compile)
         self._request_for = lru_cache(_SIZES_KEPT)(self._request)
+
+    def fork(self) -> "Layers":
+        return Layers(self._core, self._graph, self._threads)
 
     def __call__(self, *inputs: Floats) -> list[Floats]:
         request, shapes = self._request_for(threading.get_ident(), *(each.shape for each in inputs))
@@ -55,7 +58,7 @@ def load_layers(checkpoint: Path, threads: int | None) -> list[Layers]:
     """The encoder, then the decoders from the coarsest."""
     core = openvino.Core()
     # More threads buy little at these sizes, and burn CPU time waiting for each other.
-    return [Layers(core, graph, threads or 1) for graph in _traced(checkpoint)]
+    return [Layers(core, core.read_model(*graph), threads or 1) for graph in _traced(checkpoint)]
 
 
 def _traced(checkpoint: Path) -> list[Graph]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 import torch.nn.functional as F
@@ -63,6 +63,9 @@ class TorchEngine:
         for name, layer in list(self._network.named_modules()):
             if isinstance(layer, nn.Conv3d | nn.ConvTranspose3d):
                 self._network.set_submodule(name, _PairConvolution(layer))
+
+    def fork(self) -> Self:
+        return self
 
     @torch.inference_mode()
     def encode(self, picture: Picture) -> _Frame:

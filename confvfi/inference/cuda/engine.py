@@ -8,19 +8,20 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from functools import cache, lru_cache
 from itertools import cycle
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from confvfi.inference.cuda.pipeline import Format, Pipeline
+from confvfi.inference.cuda.pipeline import Pipeline
 from confvfi.inference.engine import Fields, Request
 from confvfi.inference.tensors import to_fields
-from confvfi.media.picture import Picture
+from confvfi.media.picture import Format, Picture
 from confvfi.models.build import load_network
 
 log = logging.getLogger(__name__)
@@ -110,8 +111,13 @@ class CudaEngine:
         self._turns, self._launching = cycle(self._lanes), threading.Lock()
         self._graphs = lru_cache(_FORMATS_KEPT)(self._record)
 
+    def fork(self) -> Self:
+        fork = copy(self)
+        fork._graphs = lru_cache(_FORMATS_KEPT)(fork._record)
+        return fork
+
     def encode(self, picture: Picture) -> _Frame:
-        format = Format(picture.y.shape, picture.u.shape, picture.depth)
+        format = picture.format
         graphs = self._graphs(format)
         staging = graphs.staging()
         for target, plane in zip(graphs.pipeline.view(staging).planes, picture.planes, strict=True):

@@ -1,22 +1,15 @@
 """A network from samples to samples, for pictures of one format. A picture is one flat array."""
 
 import math
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from confvfi.inference.tensors import to_levels
-from confvfi.media.picture import Picture
+from confvfi.media.picture import Format, Picture
 from confvfi.models.network import Network, Timing
 from confvfi.models.planes import Planes, cell_size, render, working_image
 from confvfi.models.synthesis import Synthesis
-
-
-class Format(NamedTuple):
-    luma: tuple[int, ...]
-    chroma: tuple[int, ...]
-    depth: int
 
 
 class Pipeline:

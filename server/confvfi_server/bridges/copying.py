@@ -11,7 +11,7 @@ from aiortc import RTCRtpReceiver, RTCRtpSender
 from confvfi.tasks import Tasks
 from confvfi_server.bridges.progress import BridgeError, Cause, Progress, State
 from confvfi_server.common.frames import Codec
-from confvfi_server.host.media_host import Media
+from confvfi_server.host.media_host import MediaHost
 from confvfi_server.rtc import hooks, wiring
 from confvfi_server.settings.bridges import BridgeConfig, JanusConfig
 from confvfi_server.stream.egress.channel import Variant
@@ -25,7 +25,9 @@ _CHECK_SECONDS = 0.02
 class Copy:
     stream: Stream
 
-    def __init__(self, name: str, config: BridgeConfig, media: Media, progress: Progress) -> None:
+    def __init__(
+        self, name: str, config: BridgeConfig, media: MediaHost, progress: Progress
+    ) -> None:
         self.media = media
         self.cleanup = AsyncExitStack()  # last in, first out: the copy is withdrawn first
         self._name = name

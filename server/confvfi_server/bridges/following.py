@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.progress import Cause, NotLive, Progress, State
-from confvfi_server.host.media_host import Media
+from confvfi_server.host.media_host import MediaHost
 from confvfi_server.settings.bridges import BridgeConfig
 
 Connect = Callable[[Copy], Awaitable[None]]
@@ -26,7 +26,7 @@ class _ToldProgress(Progress):
 
 
 async def follow(
-    stream: str, config: BridgeConfig, prepare: Prepare, media: Media, notify: Notify
+    stream: str, config: BridgeConfig, prepare: Prepare, media: MediaHost, notify: Notify
 ) -> None:
     """Runs until cancelled, unless `prepare` fails."""
     progress = _ToldProgress(notify)

@@ -12,7 +12,7 @@ from confvfi_server.common.status import History
 from confvfi_server.control.events import Event, Events
 from confvfi_server.control.registry import Directory
 from confvfi_server.control.tokens import Tokens
-from confvfi_server.host.media_host import Answer, Media
+from confvfi_server.host.media_host import Answer, MediaHost
 from confvfi_server.host.sessions import no_such_session
 from confvfi_server.processes.fleet import Fleet
 from confvfi_server.processes.hosts import Host
@@ -42,7 +42,7 @@ class Relay:
         return self.directory.draining
 
     @property
-    def media(self) -> Media:
+    def media(self) -> MediaHost:
         """The streams and sessions of a relay that runs in one process."""
         [host] = self.fleet.hosts
         return host.media
@@ -81,7 +81,7 @@ class Relay:
         host.note_offer()
         return await host.media.watch(name, variant, body)
 
-    def media_of(self, name: str) -> Media:
+    def media_of(self, name: str) -> MediaHost:
         if name not in self.streams:
             raise not_live(name)
         return self.streams[name].media
@@ -135,7 +135,7 @@ class Relay:
         if self.fleet.half_open >= limit:
             raise too_many(f"The relay is at its limit of {limit} sessions yet to connect")
 
-    def _sessions_of(self, name: str) -> Media:
+    def _sessions_of(self, name: str) -> MediaHost:
         if name not in self.streams:
             raise no_such_session()
         return self.streams[name].media

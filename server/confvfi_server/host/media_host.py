@@ -45,7 +45,7 @@ class Entry:
     disconnect: Callable[[], None] = field(init=False)
 
 
-class Media:
+class MediaHost:
     def __init__(self, settings: Settings, metrics: Metrics, desk: Desk) -> None:
         self.settings = settings
         self.sessions = Sessions(settings)

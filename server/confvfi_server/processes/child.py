@@ -11,7 +11,7 @@ from typing import Any
 from confvfi.heap import keep_freed_memory
 from confvfi.workers.spawning import exit_with_parent
 from confvfi_server.common.metrics import Metrics
-from confvfi_server.host.media_host import Media
+from confvfi_server.host.media_host import MediaHost
 from confvfi_server.processes.borrower import Borrower
 from confvfi_server.processes.link import Link
 from confvfi_server.processes.shelf import Shelf
@@ -22,7 +22,7 @@ from confvfi_server.settings.logs import start_logging
 class Servant:
     """Everything that the front may ask of this process."""
 
-    def __init__(self, media: Media, borrower: Borrower) -> None:
+    def __init__(self, media: MediaHost, borrower: Borrower) -> None:
         self._media = media
         self.stands, self.rendered = borrower.stands, borrower.rendered
 
@@ -33,7 +33,7 @@ class Servant:
 async def serve(settings: Settings, connection: socket.socket, shelf: Shelf) -> None:
     link = Link()
     borrower = Borrower(link, shelf)
-    link.servant = Servant(Media(settings, Metrics(), borrower), borrower)
+    link.servant = Servant(MediaHost(settings, Metrics(), borrower), borrower)
     gc.freeze()
     await link.open(connection)
     await link.closed.wait()

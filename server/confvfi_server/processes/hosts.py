@@ -16,7 +16,7 @@ from confvfi.workers.spawning import RestartPause, spawn
 from confvfi_server.common.errors import HttpError
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.control.registry import Directory, LocalDesk
-from confvfi_server.host.media_host import Media
+from confvfi_server.host.media_host import MediaHost
 from confvfi_server.processes.lender import Lender
 from confvfi_server.processes.link import Link, Proxy
 from confvfi_server.processes.shelf import Shelf, shared_memory
@@ -31,7 +31,7 @@ BEATS_TO_START = 120
 
 
 class Host:
-    media: Media
+    media: MediaHost
     up = True
     errands = 0  # offers being answered and sources being followed
     restarts = 0
@@ -54,14 +54,14 @@ class Host:
 
 class OwnHost(Host):
     def __init__(self, settings: Settings, metrics: Metrics, directory: Directory[Host]) -> None:
-        self.media = Media(settings, metrics, LocalDesk(directory, self))
+        self.media = MediaHost(settings, metrics, LocalDesk(directory, self))
 
 
 class ProcessHost(Host):
     """Keeps one media process alive. When it dies or hangs its streams end, and it is replaced."""
 
     def __init__(self, settings: Settings, directory: Directory[Host]) -> None:
-        self.media = cast(Media, Proxy(Link()))
+        self.media = cast(MediaHost, Proxy(Link()))
         self.up = False
         self.pid: int | None = None
         self._settings = settings.model_copy(update={"bridges": []})  # the rest fits a pipe
@@ -126,7 +126,7 @@ class ProcessHost(Host):
             process.stdin.write(pickle.dumps(self._settings))  # it holds secrets, unlike argv
             process.stdin.flush()
             await link.open(ours)
-            self.media, self.pid = cast(Media, Proxy(link)), process.pid
+            self.media, self.pid = cast(MediaHost, Proxy(link)), process.pid
             await self._beat(link, BEATS_TO_START)
             if not started.done():
                 started.set_result(None)
