@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from confvfi.errors import ConfvfiError
 
 if TYPE_CHECKING:
-    from confvfi.model import Model, load_model
+    from confvfi.api import Model, load_model
 
 __all__ = ["ConfvfiError", "Model", "load_model"]
 
-_HOMES = {"Model": "confvfi.model", "load_model": "confvfi.model"}
+_HOMES = {"Model": "confvfi.api", "load_model": "confvfi.api"}
 
 
 def __getattr__(name: str) -> Any:
