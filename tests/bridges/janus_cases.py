@@ -133,6 +133,9 @@ async def test_rtp_forward_feeds_an_rtp_bridge_that_asks_for_its_key_frame(users
     keys = []
     publisher.peer.getSenders()[0]._send_keyframe = lambda: keys.append(None)
     viewer = sidecar.relay.media.streams[name].stream.channels["original"].join("VP8", lambda: None)
-    while not keys:
+    for _ in range(100):  # Janus and the relay each pass on only so many requests a second
         viewer.request_key_frame()
         await asyncio.sleep(0.3)
+        if keys:
+            break
+    assert keys, "no request for a key frame reached the publisher"

@@ -1,5 +1,6 @@
 """Janus will not do media on loopback, so its cases run in a network namespace of their own."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -21,7 +22,8 @@ exec "$@"
 @pytest.mark.timeout(400)
 def test_janus_cases():
     if subprocess.run([*_NAMESPACE, "sh", "-ec", _NETWORK, "-", "true"]).returncode:
-        pytest.skip("this user may not make a network namespace")
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("this user may not make a network namespace")
     cases = Path(__file__).with_name("janus_cases.py")
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", cases]
     assert subprocess.run([*_NAMESPACE, "sh", "-ec", _NETWORK, "-", *command]).returncode == 0

@@ -2,13 +2,14 @@
 
 import re
 import subprocess
+import time
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
 from tests.demo.conftest import FLAGS
-from tests.demo.people import Person, fps_between
+from tests.demo.people import PATIENCE_MS, Person, fps_between
 from tests.e2e.conftest import serving
 
 pytestmark = pytest.mark.needs("chromium")
@@ -61,8 +62,10 @@ def test_bursts_and_stalls_reach_the_relay_as_gaps_of_their_kind(visit, url):
     for switch, gap in (("Bursts", "skipped"), ("stalls", "late")):
         before = own_stream(url)["gaps"][gap]
         me.page.get_by_label(switch).check()
-        while own_stream(url)["gaps"][gap] == before:
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while own_stream(url)["gaps"][gap] == before and time.monotonic() < deadline:
             me.page.wait_for_timeout(200)
+        assert own_stream(url)["gaps"][gap] > before, f"{switch} made no {gap} gap"
         me.page.get_by_label(switch).uncheck()
 
 
