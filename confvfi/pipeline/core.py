@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from confvfi.pipeline.controls import Controls, Mode, Screen
-from confvfi.pipeline.jobs import Job, Jobs
+from confvfi.pipeline.jobs import RenderJob, RenderJobs
 from confvfi.timeline import Fill, Pacer, Reason, Slot, Timeline
 from confvfi.timeline.slots import H
 
@@ -28,7 +28,7 @@ class Analyser(Protocol[_In]):
 class Output(NamedTuple, Generic[H]):
     """What is due: jobs to give a worker, and slots with their pictures (none for a `Hold`)."""
 
-    jobs: list[Job[H]]
+    jobs: list[RenderJob[H]]
     slots: list[tuple[Slot[H], H | None]]
 
 
@@ -41,7 +41,7 @@ class Pipeline(Generic[H]):
         self._make_analyser = analyser
         self._analyser: Analyser[H] | None = None
         self._pacer: Pacer[H] = Pacer()
-        self._jobs = Jobs(self.timeline, self._pacer)
+        self._jobs = RenderJobs(self.timeline, self._pacer)
         self._suspended: Reason | None = None
         self._finished = False
         self._update_disabled()
@@ -92,7 +92,7 @@ class Pipeline(Generic[H]):
         self._jobs.plan_speculation()
         return True
 
-    def complete(self, job: Job[H], result: H | Reason, now: int, expected: int = 0) -> None:
+    def complete(self, job: RenderJob[H], result: H | Reason, now: int, expected: int = 0) -> None:
         """Hand in a job's picture, or why there is none, and the ticks that one usually takes."""
         self._jobs.complete(job, result, now, expected)
 

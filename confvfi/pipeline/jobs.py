@@ -11,7 +11,7 @@ _SPECULATION_TIMEOUT = CLOCK_RATE // 10
 
 
 @dataclass(eq=False)
-class Job(Generic[H]):
+class RenderJob(Generic[H]):
     """One picture to be made by a deadline."""
 
     request: RenderRequest[H]
@@ -22,15 +22,15 @@ class Job(Generic[H]):
     result: H | Reason | None = None
 
 
-class Jobs(Generic[H]):
+class RenderJobs(Generic[H]):
     """Turns a timeline's fills into jobs, and takes their results to it and to the pacer."""
 
     def __init__(self, timeline: Timeline[H], pacer: Pacer[H]) -> None:
         self.speculate_at: int | None = None
         self._timeline = timeline
         self._pacer = pacer
-        self._new: list[Job[H]] = []
-        self._speculative: Job[H] | None = None
+        self._new: list[RenderJob[H]] = []
+        self._speculative: RenderJob[H] | None = None
         self._answered_at = 0
 
     def add(self, fills: list[Fill[H]], now: int) -> None:
@@ -40,9 +40,9 @@ class Jobs(Generic[H]):
                 job.slot, self._speculative = fill, None
                 self._settle(job)
             else:
-                self._new.append(Job(request, fill.deadline, now, rank == 0, fill))
+                self._new.append(RenderJob(request, fill.deadline, now, rank == 0, fill))
 
-    def take_new(self) -> list[Job[H]]:
+    def take_new(self) -> list[RenderJob[H]]:
         new, self._new = self._new, []
         return new
 
@@ -55,10 +55,10 @@ class Jobs(Generic[H]):
         if self.speculate_at is not None and self.speculate_at <= now:
             self.speculate_at = None
             if speculation := self._timeline.speculation:
-                self._speculative = Job(speculation[1], now + _SPECULATION_TIMEOUT)
+                self._speculative = RenderJob(speculation[1], now + _SPECULATION_TIMEOUT)
                 self._new.append(self._speculative)
 
-    def complete(self, job: Job[H], result: H | Reason, now: int, expected: int) -> None:
+    def complete(self, job: RenderJob[H], result: H | Reason, now: int, expected: int) -> None:
         if job.asked_at is not None:
             cost = now - (job.asked_at if job.first else max(job.asked_at, self._answered_at))
             if not isinstance(result, Reason):
@@ -69,7 +69,7 @@ class Jobs(Generic[H]):
         job.result = result
         self._settle(job)
 
-    def _settle(self, job: Job[H]) -> None:
+    def _settle(self, job: RenderJob[H]) -> None:
         fill, result = job.slot, job.result
         if fill is not None and result is not None:
             made = None if isinstance(result, Reason) or not self._pacer.awaits(fill) else result

@@ -10,7 +10,7 @@ from confvfi.media.frames import planar_format
 
 
 @dataclass(frozen=True)
-class Codec:
+class OutputCodec:
     encoder: str
     options: dict[str, str] = field(default_factory=dict)
     crf: int | None = None  # a default at which the result looks like its source
@@ -20,25 +20,27 @@ class Codec:
 
     @property
     def pixel_formats(self) -> list[av.VideoFormat]:
-        return list(av.Codec(self.encoder, "w").video_formats or [])
+        return list(av.OutputCodec(self.encoder, "w").video_formats or [])
 
 
 _VPX = {"deadline": "realtime", "cpu-used": "6"}
 CODECS = {
-    "h264": Codec("libx264", {"preset": "veryfast"}, crf=17, even_sizes=True, has_aspect=True),
-    "hevc": Codec(
+    "h264": OutputCodec(
+        "libx264", {"preset": "veryfast"}, crf=17, even_sizes=True, has_aspect=True
+    ),
+    "hevc": OutputCodec(
         "libx265",
         {"preset": "superfast", "x265-params": "log-level=none"},
         18,
         even_sizes=True,
         has_aspect=True,
     ),
-    "vp8": Codec("libvpx", {**_VPX, "b": "100M"}, crf=8, max_crf=63),
-    "vp9": Codec("libvpx-vp9", {**_VPX, "row-mt": "1"}, crf=16, max_crf=63),
-    "av1": Codec("libsvtav1", {"preset": "10"}, crf=20, max_crf=63),
-    "prores": Codec("prores_ks"),
-    "ffv1": Codec("ffv1", {"level": "3"}),
-    "raw": Codec("wrapped_avframe"),
+    "vp8": OutputCodec("libvpx", {**_VPX, "b": "100M"}, crf=8, max_crf=63),
+    "vp9": OutputCodec("libvpx-vp9", {**_VPX, "row-mt": "1"}, crf=16, max_crf=63),
+    "av1": OutputCodec("libsvtav1", {"preset": "10"}, crf=20, max_crf=63),
+    "prores": OutputCodec("prores_ks"),
+    "ffv1": OutputCodec("ffv1", {"level": "3"}),
+    "raw": OutputCodec("wrapped_avframe"),
 }
 
 
@@ -102,7 +104,7 @@ def container_for(path: Path) -> Container:
     raise ConfvfiError(f"cannot write {path}: its extension must be one of {', '.join(CONTAINERS)}")
 
 
-def choose_codec(container: Container, source: av.VideoStream, wanted: str | None) -> Codec:
+def choose_codec(container: Container, source: av.VideoStream, wanted: str | None) -> OutputCodec:
     """The codec asked for, else one like the source's, else the container's usual one."""
     if wanted is not None:
         if wanted not in container.video:
@@ -126,12 +128,12 @@ def choose_codec(container: Container, source: av.VideoStream, wanted: str | Non
     return next(deep_enough, codecs[0])
 
 
-def holds_pixel_aspect(container: Container, codec: Codec) -> bool:
+def holds_pixel_aspect(container: Container, codec: OutputCodec) -> bool:
     """PyAV cannot write it into these containers, so it must be in the codec's own headers."""
     return container.muxer not in ("matroska", "webm", "avi") or codec.has_aspect
 
 
-def choose_pixels(codec: Codec, source: av.VideoFormat, size: tuple[int, int]) -> str:
+def choose_pixels(codec: OutputCodec, source: av.VideoFormat, size: tuple[int, int]) -> str:
     """The planar format closest to the source's that the codec takes at this size."""
     own = planar_format(source)
     offered = [pixels for pixels in codec.pixel_formats if planar_format(pixels) == pixels.name]
@@ -148,7 +150,7 @@ def choose_pixels(codec: Codec, source: av.VideoFormat, size: tuple[int, int]) -
     return min(offered, key=distance).name
 
 
-def encoder_options(codec: Codec, crf: int | None) -> dict[str, str]:
+def encoder_options(codec: OutputCodec, crf: int | None) -> dict[str, str]:
     if codec.crf is None:
         if crf is not None:
             raise ConfvfiError("--crf needs a lossy codec: h264, hevc, vp8, vp9 or av1")

@@ -19,6 +19,7 @@ from confvfi.errors import ConfvfiError
 from confvfi.workers.pool import WorkerPool
 from confvfi_server.api.app import create_app
 from confvfi_server.api.connections import Connection
+from confvfi_server.api.services import Services
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.control.relay import Relay
 from confvfi_server.processes.fleet import default_processes
@@ -37,7 +38,8 @@ class Server(uvicorn.Server):
 
     def __init__(self, relay: Relay) -> None:
         settings = relay.settings
-        app = create_app(relay)
+        self.services = Services(relay)
+        app = create_app(self.services)
         config = uvicorn.Config(
             app,
             http=Connection,
@@ -78,7 +80,7 @@ class Server(uvicorn.Server):
         return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        await self._relay.close()  # first, so that event feeds end and their connections close
+        await self.services.close()  # first, so that event feeds end and their connections close
         for connection in self._http_connections():
             if connection.waits_for_client:
                 connection.transport.abort()
@@ -107,7 +109,7 @@ async def run_relay(
         say(f"confvfi: the demo is at {settings.url(listener.getsockname()[1])}/")
         serving = asyncio.create_task(server.serve([listener]))
         try:
-            await asyncio.gather(relay.start(), warming)
+            await asyncio.gather(server.services.start(), warming)
         except ConfvfiError:
             if not server.should_exit:
                 server.should_exit = True

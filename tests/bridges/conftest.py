@@ -7,6 +7,7 @@ from confvfi.timeline import TICKS_PER_MS
 from confvfi.timeline.delay import Delay
 from confvfi.workers.pool import WorkerPool
 from confvfi_server.api.app import create_app
+from confvfi_server.api.services import Services
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.control.relay import Relay
 from confvfi_server.settings import Settings
@@ -23,7 +24,8 @@ class Sidecar:
     def __init__(self, **settings):
         settings = Settings(**{"budget_ms": 1000} | settings)
         self.relay = Relay(settings, WorkerPool(workers=1, device="cpu"), Metrics())
-        transport = httpx.ASGITransport(create_app(self.relay))
+        self.services = Services(self.relay)
+        transport = httpx.ASGITransport(create_app(self.services))
         self.http = httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1:8080")
 
     async def warm_up(self):
@@ -87,12 +89,12 @@ async def sidecars(media_address):
 
     async def make(**settings):
         made.append(Sidecar(media_addresses=[media_address], **settings))
-        await made[-1].relay.start()
+        await made[-1].services.start()
         return made[-1]
 
     yield make
     for sidecar in made:
-        await sidecar.relay.close()
+        await sidecar.services.close()
         await sidecar.relay.pool.close()
 
 

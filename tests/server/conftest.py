@@ -51,7 +51,7 @@ class Rig:
         self.server.capture_signals = nullcontext  # they are pytest's
         self.serving = asyncio.create_task(self.server.serve([listener]))
         await until(lambda: self.server.started)
-        await self.relay.start()
+        await self.server.services.start()
         return f"127.0.0.1:{listener.getsockname()[1]}"
 
     async def close(self):
@@ -60,7 +60,7 @@ class Rig:
         if self.serving:
             self.server.should_exit = True
             await self.serving
-        await self.relay.close()
+        await self.server.services.close()
         await self.relay.pool.close()
 
     def client(self, kind, **options):

@@ -1,9 +1,8 @@
 """Puts the HTTP application together."""
 
-from collections.abc import Callable
 from importlib.metadata import version
 
-from fastapi import APIRouter, FastAPI
+from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -15,23 +14,15 @@ from confvfi_server.api.events import feed_routes
 from confvfi_server.api.guard import Guard
 from confvfi_server.api.operations import operations_routes
 from confvfi_server.api.reference import REFUSALS, add_reference
+from confvfi_server.api.services import Services
 from confvfi_server.api.streams import control_routes
 from confvfi_server.api.whip_whep import media_routes
-from confvfi_server.control.relay import Relay
 
 MAX_BODY_BYTES = 64 * 1024  # a browser's offer is under 10 kB
 
-ROUTERS: list[Callable[[Relay], APIRouter]] = [
-    media_routes,
-    control_routes,
-    feed_routes,
-    operations_routes,
-    bridge_routes,
-    room_routes,
-]
 
-
-def create_app(relay: Relay) -> FastAPI:
+def create_app(services: Services) -> FastAPI:
+    relay = services.relay
     app = FastAPI(title="confvfi", version=version("confvfi"), openapi_url=None, responses=REFUSALS)
     app.state.tokens = relay.tokens
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
@@ -45,8 +36,10 @@ def create_app(relay: Relay) -> FastAPI:
             expose_headers=["Location", "Link", "ETag", "Accept-Patch", "Retry-After"],
         )
     handle_errors(app)
-    for routes in ROUTERS:
+    for routes in (media_routes, control_routes, feed_routes, operations_routes):
         app.include_router(routes(relay))
+    app.include_router(bridge_routes(services.bridges))
+    app.include_router(room_routes(relay, services.rooms))
     add_reference(app)
 
     app.mount("/static", StaticFiles(packages=[("confvfi_demo", "static")]))

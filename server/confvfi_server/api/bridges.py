@@ -7,14 +7,10 @@ from fastapi import APIRouter, Response
 from confvfi_server.api.auth import ADMIN_ONLY
 from confvfi_server.bridges.bridge import BridgeStatus
 from confvfi_server.bridges.manager import Bridges
-from confvfi_server.control.relay import Relay
 from confvfi_server.settings.bridges import BridgeConfig
 
 
-def bridge_routes(relay: Relay) -> APIRouter:
-    bridges = Bridges(relay)
-    relay.on_start.append(bridges.start)
-    relay.on_close.append(bridges.close)
+def bridge_routes(bridges: Bridges) -> APIRouter:
     router = APIRouter(prefix="/api/v1/bridges", tags=["bridges"], dependencies=[ADMIN_ONLY])
 
     @router.post("", status_code=HTTPStatus.CREATED)

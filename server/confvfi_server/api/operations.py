@@ -8,14 +8,13 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from confvfi_server.api.auth import Caller
 from confvfi_server.common.errors import HttpError
-from confvfi_server.control.collectors import Telemetry, Totals
+from confvfi_server.control.collectors import Totals
 from confvfi_server.control.relay import Relay
 from confvfi_server.control.tokens import METRICS
 
 
 def operations_routes(relay: Relay) -> APIRouter:
     router = APIRouter(default_response_class=PlainTextResponse, tags=["operations"])
-    Telemetry(relay)
 
     @router.get("/healthz")
     async def alive() -> str:

@@ -49,7 +49,7 @@ class BridgeStatus:
 
 
 @dataclass(frozen=True)
-class Source:
+class FollowedSource:
     prepare: Prepare
     version: Hashable = None  # when it changes, the copy starts again
 
@@ -69,7 +69,7 @@ class Bridge:
         self.last_error: LastError | None = None
         self.lasting = AsyncExitStack()  # closed with the bridge
         self._relay = relay
-        self._link: Progress | None = None
+        self._discovery: Progress | None = None
         self._prepared: asyncio.Future[None] | None = None
         self._followers: dict[str, _Follower] = {}
         self._tasks = Tasks()
@@ -77,10 +77,10 @@ class Bridge:
 
     def discover(self, search: Callable[[Progress], Awaitable[None]]) -> None:
         """Keep `search` running. It calls `follow` with what it finds."""
-        self._link = Progress(partial(self._report, ""))
-        self._tasks.start(self._link.keep_up(partial(search, self._link)))
+        self._discovery = Progress(partial(self._report, ""))
+        self._tasks.start(self._discovery.keep_up(partial(search, self._discovery)))
 
-    def follow(self, sources: Mapping[str, Source]) -> None:
+    def follow(self, sources: Mapping[str, FollowedSource]) -> None:
         """Copy exactly these from now on."""
         for name, follower in list(self._followers.items()):
             if name not in sources or sources[name].version != follower.version:
@@ -102,7 +102,7 @@ class Bridge:
             CopyStatus(name, self._stream_name(name), f.progress.state, self._reason(f.progress))
             for name, f in self._followers.items()
         ]
-        states = {copy.state for copy in copies} | {self._link and self._link.state}
+        states = {copy.state for copy in copies} | {self._discovery and self._discovery.state}
         state = next((state for state in State if state in states), State.WAITING)
         return BridgeStatus(self.name, state, self.last_error, copies, self.config)
 
@@ -117,9 +117,9 @@ class Bridge:
         async with self._turns.setdefault(source, asyncio.Lock()):  # its last copy may be leaving
             if self._relay.draining:
                 raise NotLive("The relay is stopping")
-            errand = partial(follow, self._stream_name(source), self.config, prepare)
+            task = partial(follow, self._stream_name(source), self.config, prepare)
             with self._relay.fleet.least_busy() as host:
-                await host.media.run(errand, notify=partial(self._hear, progress))
+                await host.media.run(task, notify=partial(self._hear, progress))
 
     def _hear(
         self, progress: Progress, state: State, reason: str | None, cause: Cause | None

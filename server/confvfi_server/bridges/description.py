@@ -41,8 +41,8 @@ def read_description(sdp: str, role: str) -> Description:
     names = [codec.name for codec in usable if codec.name in set(Codec)]
     if not names:
         raise BridgeError(Cause.CODEC, f"The {role} agreed to neither VP8 nor H.264 video")
-    sound = audio.rtp.codecs[0].name.lower() if audio and audio.rtp.codecs else None
-    return Description(Codec(names[0]), sound, _max_bitrate(sdp))
+    audio_codec = audio.rtp.codecs[0].name.lower() if audio and audio.rtp.codecs else None
+    return Description(Codec(names[0]), audio_codec, _max_bitrate(sdp))
 
 
 def _active(sections: list[MediaDescription], kind: str, role: str) -> MediaDescription | None:

@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from confvfi.errors import ConfvfiError
 from confvfi_server.bridges import whep_whip
-from confvfi_server.bridges.bridge import Bridge, Source
+from confvfi_server.bridges.bridge import Bridge, FollowedSource
 from confvfi_server.bridges.janus import room as janus
 from confvfi_server.bridges.mediamtx import MediaMtx
 from confvfi_server.bridges.metrics import BridgeMetrics
@@ -31,6 +31,7 @@ class Bridges:
     def __init__(self, relay: Relay) -> None:
         self.by_name: dict[str, Bridge] = {}
         self._relay = relay
+        self._closed = False
         relay.metrics.registry.register(BridgeMetrics(self.by_name.values()))
 
     async def start(self) -> None:
@@ -44,7 +45,7 @@ class Bridges:
     async def add(self, config: BridgeConfig) -> Bridge:
         names = (f"{config.kind}-{number}" for number in itertools.count(1))
         name = config.name or next(name for name in names if name not in self.by_name)
-        self._check_room_for(name, config)
+        self._check_admissible(name, config)
         bridge = self.by_name[name] = Bridge(name, config, self._relay)
         try:
             await _connect(bridge, config)
@@ -64,10 +65,11 @@ class Bridges:
         self.by_name.pop(name, None)
 
     async def close(self) -> None:
+        self._closed = True
         await asyncio.gather(*map(self.remove, list(self.by_name)))
 
-    def _check_room_for(self, name: str, config: BridgeConfig) -> None:
-        if self._relay.draining:
+    def _check_admissible(self, name: str, config: BridgeConfig) -> None:
+        if self._closed or self._relay.draining:
             raise stopping()
         if name in self.by_name:
             raise HttpError(HTTPStatus.CONFLICT, f"There is already a bridge called {name}")
@@ -81,10 +83,10 @@ class Bridges:
 async def _connect(bridge: Bridge, config: BridgeConfig) -> None:
     match config:
         case RtpConfig():
-            bridge.follow({"": Source(partial(rtp.prepare, config))})
+            bridge.follow({"": FollowedSource(partial(rtp.prepare, config))})
             await bridge.prepared()  # a port that is taken refuses the bridge
         case WhepWhipConfig():
-            bridge.follow({"": Source(partial(whep_whip.prepare, config))})
+            bridge.follow({"": FollowedSource(partial(whep_whip.prepare, config))})
         case MediaMtxConfig():
             bridge.discover(MediaMtx(bridge, config, Web(bridge.lasting)).search)
         case JanusConfig():

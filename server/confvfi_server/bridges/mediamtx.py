@@ -8,7 +8,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, Field, ValidationError
 
 from confvfi_server.bridges import whep_whip
-from confvfi_server.bridges.bridge import Bridge, Source
+from confvfi_server.bridges.bridge import Bridge, FollowedSource
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.description import uncarried, undecodable
 from confvfi_server.bridges.following import Connect
@@ -27,7 +27,7 @@ from confvfi_server.settings.urls import below, shown
 
 _PAGE_SIZE = 1000
 _OTHER_VIDEO = {"AV1", "VP9", "H265", "MPEG-4 Video", "MPEG-1/2 Video", "M-JPEG"}
-_OTHER_SOUND = {
+_OTHER_AUDIO = {
     *("Vorbis", "MPEG-4 Audio", "MPEG-4 Audio LATM", "MPEG-1/2 Audio", "AC-3", "AC3"),
     *("Speex", "G726", "G722", "G711", "LPCM"),
 }
@@ -51,17 +51,19 @@ class MediaMtx:
         self._config = config
         self._web = web
 
-    async def search(self, link: Progress) -> None:
+    async def search(self, progress: Progress) -> None:
         """While the API is down, the copies that still have media carry on."""
         while True:
             self._bridge.follow(
                 {
-                    _rest(self._config, path): Source(partial(_prepare, self._config, path), path)
+                    _rest(self._config, path): FollowedSource(
+                        partial(_prepare, self._config, path), path
+                    )
                     for path in await self._paths()
                     if self._is_source(path)
                 }
             )
-            link.reach(State.WAITING)
+            progress.reach(State.WAITING)
             await asyncio.sleep(POLL_SECONDS)
 
     def _is_source(self, path: _Path) -> bool:
@@ -97,17 +99,17 @@ def _prepare(config: MediaMtxConfig, path: _Path, lasting: AsyncExitStack) -> Co
     )
 
     async def connect(copy: Copy) -> None:
-        _check_codecs(path.tracks, sound=config.sound)
-        await whep_whip.connect(source, sink, copy, sound=config.sound)
+        _check_codecs(path.tracks, audio=config.sound)
+        await whep_whip.connect(source, sink, copy, audio=config.sound)
 
     return connect
 
 
-def _check_codecs(tracks: frozenset[str], *, sound: bool) -> None:
+def _check_codecs(tracks: frozenset[str], *, audio: bool) -> None:
     """Over WHEP, MediaMTX leaves out without a word what WebRTC cannot carry."""
     if tracks.isdisjoint(Codec):
         if video := tracks & _OTHER_VIDEO:
             raise undecodable(min(video))
         raise NotLive("The source has no video")
-    if sound and "Opus" not in tracks and (others := tracks & _OTHER_SOUND):
+    if audio and "Opus" not in tracks and (others := tracks & _OTHER_AUDIO):
         raise uncarried(min(others))

@@ -17,44 +17,44 @@ Exchange = Callable[[str], Awaitable[str]]  # takes our offer, and returns the S
 _BRIEF_SECONDS = 1.5  # a source that leaves sooner has more likely turned us away
 
 
-async def pull(copy: Copy, exchange: Exchange, *, sound: bool) -> None:
+async def pull(copy: Copy, exchange: Exchange, *, audio: bool) -> None:
     """Receive from a source that answers our offer."""
-    link = _Link(copy, "source")
-    video = link.add("video").receiver
+    leg = _Leg(copy, "source")
+    video = leg.add("video").receiver
     # Not only Opus: MediaMTX gives a silent source a PCMU track, and insists that it be taken.
-    audio = link.add("audio").receiver if sound else None
-    answer = await exchange(await link.session.offer())
-    await _take(copy, read_description(answer, "source"), video, audio)
-    await link.session.accept(answer)
-    await link.connect()
+    audio_receiver = leg.add("audio").receiver if audio else None
+    answer = await exchange(await leg.session.offer())
+    await _take(copy, read_description(answer, "source"), video, audio_receiver)
+    await leg.session.accept(answer)
+    await leg.connect()
 
 
 async def subscribe(copy: Copy, sdp: str, reply: Callable[[str], Awaitable[object]]) -> None:
     """Receive from a source that has made the offer."""
-    link = _Link(copy, "source")
+    leg = _Leg(copy, "source")
     offered = read_description(sdp, "source")
     offer = replace(read_offer(sdp.encode(), "sendonly"), sdp=sdp)  # with its candidates
-    video = link.session.add_media("video", offer.video[offered.video]).receiver
-    audio = link.session.add_media("audio", offer.audio).receiver if offer.audio else None
+    video = leg.session.add_media("video", offer.video[offered.video]).receiver
+    audio = leg.session.add_media("audio", offer.audio).receiver if offer.audio else None
     await _take(copy, offered, video, audio)
-    await reply(await link.session.answer(offer))
-    await link.connect()
+    await reply(await leg.session.answer(offer))
+    await leg.connect()
 
 
 async def push(copy: Copy, exchange: Exchange) -> None:
     """Publish the copy, once it has a picture."""
     await copy.first_picture()
-    link = _Link(copy, "sink")
-    senders = {"video": link.add_sender("video", first=copy.stream.codec)}
+    leg = _Leg(copy, "sink")
+    senders = {"video": leg.add_sender("video", first=copy.stream.codec)}
     if copy.stream.has_audio:
-        senders["audio"] = link.add_sender("audio", first="opus")
-    answer = await exchange(await link.session.offer())
+        senders["audio"] = leg.add_sender("audio", first="opus")
+    answer = await exchange(await leg.session.offer())
     agreed = read_description(answer, "sink")
     if copy.stream.has_audio and agreed.audio != "opus":
         raise BridgeError(Cause.CODEC, "The sink takes no Opus sound; set sound = false")
     copy.give(agreed.video, senders, agreed.max_bitrate)
-    await link.session.accept(answer)
-    await link.connect()
+    await leg.session.accept(answer)
+    await leg.connect()
 
 
 async def _take(
@@ -66,8 +66,8 @@ async def _take(
     await copy.take(source.video, video, audio if source.audio == "opus" else None)
 
 
-class _Link:
-    """A session that ends with its copy, and ends it."""
+class _Leg:
+    """One of a copy's two WebRTC sessions. It ends with its copy, and ends it."""
 
     def __init__(self, copy: Copy, role: str) -> None:
         self.session = Session(copy.media.settings)

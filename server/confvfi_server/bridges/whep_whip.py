@@ -56,8 +56,8 @@ class Endpoint:
         return response.text
 
 
-async def connect(source: Endpoint, sink: Endpoint, copy: Copy, *, sound: bool) -> None:
-    await webrtc.pull(copy, partial(source.watch, copy), sound=sound)
+async def connect(source: Endpoint, sink: Endpoint, copy: Copy, *, audio: bool) -> None:
+    await webrtc.pull(copy, partial(source.watch, copy), audio=audio)
     await webrtc.push(copy, partial(sink.publish, copy))
 
 
@@ -65,4 +65,4 @@ def prepare(config: WhepWhipConfig, lasting: AsyncExitStack) -> Connect:
     web = Web(lasting)
     source = Endpoint(web, config.source, config.source_token)
     sink = Endpoint(web, config.sink, config.sink_token)
-    return partial(connect, source, sink, sound=config.sound)
+    return partial(connect, source, sink, audio=config.sound)

@@ -1,6 +1,6 @@
 """The front of one server: it applies the limits, and finds the host of each stream."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from http import HTTPStatus
 
 from confvfi.errors import ConfvfiError
@@ -32,8 +32,6 @@ class Relay:
         self.directory: Directory[Host] = Directory(pool, self.events, settings.max_streams)
         self.streams = self.directory.hosts
         self.fleet = Fleet(media_processes, settings, metrics, self.directory)
-        self.on_start: list[Callable[[], Awaitable[object]]] = []
-        self.on_close: list[Callable[[], Awaitable[object]]] = []
         self.closed = False
         metrics.streams.set_function(lambda: len(self.streams))
 
@@ -49,8 +47,6 @@ class Relay:
 
     async def start(self) -> None:
         await self.fleet.start()
-        for work in self.on_start:
-            await work()
 
     async def drain(self) -> None:
         """From now on no stream starts. Those that are live go on, and take new viewers."""
@@ -62,8 +58,6 @@ class Relay:
     async def close(self) -> None:
         if not self.closed:
             self.directory.draining = self.closed = True
-            while self.on_close:
-                await self.on_close.pop()()
             await self.fleet.close()
             self.events.emit(Event("closed"))
 

@@ -12,7 +12,7 @@ from confvfi_server.stream.stream import Stream
 _PROBE_SECONDS = 0.04
 _PROBES = 10  # for each decision
 _TURNS = 6  # of the event loop, about as many as a frame's packets take
-_LEAST_TOLERANCE, _BUDGET_SHARE = 0.015, 0.1
+_MIN_TOLERANCE, _BUDGET_SHARE = 0.015, 0.1
 _LAGS_ON_THE_WAY_OUT = 2  # at the pacer and at the encoder
 _RESERVE_FADING = 0.9
 _BUSY, _STRAINED = 0.4, 0.7  # of the tolerance
@@ -25,7 +25,7 @@ class Quota:
 
     def __init__(self, budget_seconds: float) -> None:
         self.limit: int | None = None
-        self._tolerance = max(_LEAST_TOLERANCE, _BUDGET_SHARE * budget_seconds)
+        self._tolerance = max(_MIN_TOLERANCE, _BUDGET_SHARE * budget_seconds)
         self._calm = Backoff(_SHORTEST_CALM, _LONGEST_CALM)
         self._calm_since = 0.0
         self._too_many = math.inf  # the number that last proved too much

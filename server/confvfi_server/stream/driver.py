@@ -9,7 +9,7 @@ from confvfi.media.frames import Image
 from confvfi.media.picture import Picture
 from confvfi.pipeline.controls import Controls, Screen
 from confvfi.pipeline.core import Pipeline
-from confvfi.pipeline.jobs import Job
+from confvfi.pipeline.jobs import RenderJob
 from confvfi.timeline import CLOCK_RATE, Reason, Slot
 from confvfi.workers.reports import Miss
 from confvfi.workers.stream import PoolStream
@@ -25,7 +25,7 @@ _REASONS = {
 }
 
 
-class Sink(Protocol):
+class FrameSink(Protocol):
     """Where a pipeline's frames go."""
 
     def show(self, slot: Slot[Image], image: Image | None) -> None:
@@ -46,7 +46,7 @@ def live_pipeline(controls: Controls) -> Pipeline[Image]:
 class Driver:
     """The event loop's end of one pipeline: its timer, its worker and its sink."""
 
-    def __init__(self, pipeline: Pipeline[Image], worker: PoolStream, sink: Sink) -> None:
+    def __init__(self, pipeline: Pipeline[Image], worker: PoolStream, sink: FrameSink) -> None:
         self.pipeline = pipeline
         self.worker = worker
         self._sink = sink
@@ -95,7 +95,7 @@ class Driver:
             self._sink.show(slot, image)
         self._sink.refresh()
 
-    def _render(self, job: Job[Image]) -> None:
+    def _render(self, job: RenderJob[Image]) -> None:
         request, earlier = job.request, job.request.earlier
         self.worker.render(
             request.before.picture,
@@ -105,7 +105,7 @@ class Driver:
             earlier=(earlier[0].picture, earlier[1]) if earlier else None,
         ).add_done_callback(partial(self._rendered, job))
 
-    def _rendered(self, job: Job[Image], future: asyncio.Future[Picture | Miss]) -> None:
+    def _rendered(self, job: RenderJob[Image], future: asyncio.Future[Picture | Miss]) -> None:
         if self._closed:
             return
         result: Image | Reason

@@ -1,4 +1,4 @@
-"""One member's socket: their hello, the rights it earns them, and the room's news."""
+"""One member's socket: their hello, the rights it earns them, and the room's updates."""
 
 import asyncio
 import time
@@ -42,6 +42,8 @@ _HELLO, _UPDATE = TypeAdapter(Hello), TypeAdapter(Update)
 
 
 class Participant:
+    """The server's end of one caller's socket."""
+
     def __init__(self, relay: Relay, rooms: Rooms, socket: WebSocket) -> None:
         self._relay = relay
         self._rooms = rooms
@@ -49,7 +51,7 @@ class Participant:
         self._followed: str | None = None
         self._next_slot = 0
 
-    async def occupy(self, room: str) -> None:
+    async def run(self, room: str) -> None:
         """Lasts while the member is there. Their stream ends with it."""
         try:
             hello = await asyncio.wait_for(self._receive(_HELLO), _HELLO_TIMEOUT_S)
@@ -64,13 +66,13 @@ class Participant:
         listening = asyncio.create_task(self._listen(member))
         try:
             await self._socket.send_json(self._welcome(member, expires_at))
-            while member.seated and time.time() < expires_at:
+            while member.present and time.time() < expires_at:
                 await self._report(member)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(member.news.wait(), _REPORT_INTERVAL_S)
+                    await asyncio.wait_for(member.updated.wait(), _REPORT_INTERVAL_S)
         finally:
             listening.cancel()
-            await self._vacate(member)
+            await self._leave(member)
             with suppress(asyncio.CancelledError):
                 await listening  # raises what ended it
 
@@ -99,14 +101,14 @@ class Participant:
             self._rooms.leave(member)
 
     async def _report(self, member: Member) -> None:
-        if member.news.is_set():
-            member.news.clear()
+        if member.updated.is_set():
+            member.updated.clear()
             people = [
                 {"stream": other.stream, "name": other.name, **asdict(other.presence)}
                 for other in self._rooms.members(member.room)
             ]
             await self._socket.send_json({"type": "people", "people": people})
-        if member.seated:
+        if member.present:
             await self._socket.send_json({"type": "status", **await self._status(member)})
 
     async def _status(self, member: Member) -> dict[str, Any]:
@@ -129,7 +131,7 @@ class Participant:
         except ValidationError as error:
             raise HttpError(HTTPStatus.BAD_REQUEST, describe_problems(error.errors())) from error
 
-    async def _vacate(self, member: Member) -> None:
+    async def _leave(self, member: Member) -> None:
         self._rooms.leave(member)
         with suppress(HttpError):
             await self._relay.media_of(member.stream).end_stream(member.stream)

@@ -29,8 +29,8 @@ class Member:
     name: str
     key: str  # known only to the member's own tab
     presence: Presence = field(default_factory=Presence)
-    seated: bool = True
-    news: asyncio.Event = field(default_factory=asyncio.Event)  # set when the room has changed
+    present: bool = True
+    updated: asyncio.Event = field(default_factory=asyncio.Event)  # set when the room has changed
 
 
 class Rooms:
@@ -63,9 +63,9 @@ class Rooms:
             self._announce(member.room)
 
     def leave(self, member: Member) -> None:
-        if not member.seated:
+        if not member.present:
             return
-        member.seated = False
+        member.present = False
         self._announce(member.room)
         self._rooms[member.room].remove(member)
         if not self._rooms[member.room]:
@@ -73,7 +73,7 @@ class Rooms:
 
     def _announce(self, room: str) -> None:
         for member in self.members(room):
-            member.news.set()
+            member.updated.set()
 
     def _guest_name(self, room: str) -> str:
         taken = {member.name for member in self.members(room)}

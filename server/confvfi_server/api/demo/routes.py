@@ -1,4 +1,4 @@
-"""The call page, the dashboard, and the socket that seats someone in a room."""
+"""The call page, the dashboard, and the socket that joins someone to a room."""
 
 from contextlib import suppress
 from importlib.resources import files
@@ -13,9 +13,8 @@ from confvfi_server.common.names import check_room
 from confvfi_server.control.relay import Relay
 
 
-def room_routes(relay: Relay) -> APIRouter:
+def room_routes(relay: Relay, rooms: Rooms) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    rooms = Rooms(relay.settings.max_room_size, relay.settings.max_streams)
 
     @router.get("/")
     def new_room() -> HTMLResponse:
@@ -32,11 +31,11 @@ def room_routes(relay: Relay) -> APIRouter:
 
     # A socket does not count against a browser's six connections to one origin.
     @router.websocket("/api/v1/rooms/{room}")
-    async def sit(socket: WebSocket, room: str) -> None:
+    async def join(socket: WebSocket, room: str) -> None:
         await socket.accept()
         with suppress(WebSocketDisconnect):
             try:
-                await Participant(relay, rooms, socket).occupy(room)
+                await Participant(relay, rooms, socket).run(room)
             except HttpError as refusal:
                 reply = {"type": "refusal", "status": refusal.status, "reason": str(refusal)}
                 await socket.send_json(reply)

@@ -14,7 +14,7 @@ from aiortc import RTCRtpCodecCapability
 from confvfi.errors import ConfvfiError
 from confvfi.timeline import CLOCK_RATE
 from confvfi_server.bench.capacity.footage import FPS
-from confvfi_server.bench.capacity.screen import Screen
+from confvfi_server.bench.capacity.frame_timer import FrameTimer
 from confvfi_server.bench.network.link import LOOPBACK
 from confvfi_server.common.frames import OPUS_CLOCK_RATE, Encoded
 from confvfi_server.rtc import hooks
@@ -32,7 +32,7 @@ class Crowd(AsyncExitStack):
 
     def __init__(self, http: httpx.AsyncClient, footage: Sequence[bytes]) -> None:
         super().__init__()
-        self.screens: dict[str, list[Screen]] = {}
+        self.screens: dict[str, list[FrameTimer]] = {}
         self._http = http
         self._footage = footage
         self._settings = Settings.model_construct(media_addresses=[LOOPBACK], peer_timeout_s=60)
@@ -55,14 +55,14 @@ class Crowd(AsyncExitStack):
         for work in (self._film(video, key_wanted), _talk(audio)):
             self.callback(asyncio.create_task(work).cancel)
 
-    async def _watch(self, name: str) -> Screen:
+    async def _watch(self, name: str) -> FrameTimer:
         session = Session(self._settings)
         video = session.add_media("video", _VP8)
         session.add_media("audio", _OPUS)
         await self._connect(session, f"/whep/{name}")
         udp, hand_on = hooks.take_socket(video)
         [payload_type] = re.findall(r"a=rtpmap:(\d+) VP8/", session.remote_sdp)
-        screen = Screen(udp, int(payload_type), hand_on)
+        screen = FrameTimer(udp, int(payload_type), hand_on)
         self.callback(asyncio.create_task(screen.run()).cancel)
         return screen
 

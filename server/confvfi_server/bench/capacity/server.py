@@ -28,7 +28,7 @@ class Usage:
     memory_bytes: int
 
 
-class Server:
+class RelayProcess:
     def __init__(self, pid: int, http: httpx.AsyncClient) -> None:
         self.http = http
         self._process = psutil.Process(pid)
@@ -47,7 +47,7 @@ class Server:
 
 
 @asynccontextmanager
-async def serving(model: str, device: str) -> AsyncIterator[Server]:
+async def serving(model: str, device: str) -> AsyncIterator[RelayProcess]:
     """It has the default settings, but for its limits and the numbers of its processes."""
     variables = {
         name: value
@@ -66,7 +66,7 @@ async def serving(model: str, device: str) -> AsyncIterator[Server]:
         if not (found := re.search(r"(http://\S+)\s+confvfi: ready", greeting)):
             raise ConfvfiError("the relay did not start")
         async with httpx.AsyncClient(base_url=found[1], trust_env=False, timeout=60) as http:
-            yield Server(process.pid, http)
+            yield RelayProcess(process.pid, http)
     finally:
         if process.returncode is None:
             process.send_signal(signal.SIGINT)

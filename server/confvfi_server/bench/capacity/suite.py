@@ -9,7 +9,7 @@ from itertools import product
 from confvfi.errors import ConfvfiError
 from confvfi_server.bench.capacity.crowd import Crowd
 from confvfi_server.bench.capacity.footage import FPS, talking_head
-from confvfi_server.bench.capacity.server import Server, Usage, serving
+from confvfi_server.bench.capacity.server import RelayProcess, Usage, serving
 
 OUTPUT_FPS = 2 * FPS
 ENOUGH_PCT = 99
@@ -90,7 +90,7 @@ async def _measure(model: str, device: str, footage: Sequence[bytes], plan: Plan
     return await (attempt(plan.streams) if plan.streams else most_that_hold(attempt))
 
 
-async def watch(server: Server, crowd: Crowd, idle: Usage, seconds: float) -> Trial:
+async def watch(server: RelayProcess, crowd: Crowd, idle: Usage, seconds: float) -> Trial:
     """A frame is on time if it reaches its viewer before the next one is due."""
     screens = [(name, screen) for name, screens in crowd.screens.items() for screen in screens]
     before = await server.usage()

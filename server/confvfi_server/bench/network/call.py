@@ -13,7 +13,7 @@ from confvfi.media.frames import Image
 from confvfi.timeline import CLOCK_RATE
 from confvfi_server.bench.network.landscape import Landscape
 from confvfi_server.bench.network.link import Link
-from confvfi_server.bench.network.viewing import Track, Viewing
+from confvfi_server.bench.network.viewing import ReceivedTrack, Viewing
 from confvfi_server.common.frames import OPUS_CLOCK_RATE, Clocks, Codec, Encoded
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.timers import now
@@ -67,7 +67,9 @@ class Call(AsyncExitStack):
     def _since_start(self, time: int) -> float:
         return (time - self._started) / CLOCK_RATE
 
-    def _record(self, receiver: RTCRtpReceiver, tap: Callable[..., None], track: Track) -> None:
+    def _record(
+        self, receiver: RTCRtpReceiver, tap: Callable[..., None], track: ReceivedTrack
+    ) -> None:
         tap(receiver, lambda media: track.add(self.seconds, media))
         hooks.on_sender_report(receiver, track.note_report)
 

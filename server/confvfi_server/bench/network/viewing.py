@@ -17,7 +17,7 @@ from confvfi_server.bench.network.landscape import Landscape
 from confvfi_server.common.frames import OPUS_CLOCK_RATE, Encoded
 from confvfi_server.stream.stats import FREEZE
 
-_LEAST_MOTION = 0.008  # seconds; a picture that has moved on less is a repeat
+_MIN_MOTION = 0.008  # seconds; a picture that has moved on less is a repeat
 _DISPLAY_FPS = 30
 _DELAY_WINDOW = 1.0  # seconds to either side
 
@@ -29,7 +29,7 @@ class Arrival(NamedTuple):
 
 
 @dataclass
-class Track:
+class ReceivedTrack:
     rate: int
     arrivals: list[Arrival] = field(default_factory=list)
     _report: tuple[int, float] | None = None
@@ -53,7 +53,7 @@ class Viewing:
     """A frame is shown as soon as it is whole: no jitter buffer trades delay for smoothness."""
 
     def __init__(self) -> None:
-        self.video, self.audio = Track(CLOCK_RATE), Track(OPUS_CLOCK_RATE)
+        self.video, self.audio = ReceivedTrack(CLOCK_RATE), ReceivedTrack(OPUS_CLOCK_RATE)
 
     def summary(self, scene: Landscape, start: float, seconds: float) -> dict[str, float | None]:
         end, shown = start + seconds, []
@@ -61,7 +61,7 @@ class Viewing:
             if start <= arrival.at <= end:
                 instant = scene.instant(luma)
                 shown.append(_Shown(arrival, instant, scene.psnr(luma, instant)))
-        moved = shown[:1] + [b for a, b in pairwise(shown) if b.instant - a.instant > _LEAST_MOTION]
+        moved = shown[:1] + [b for a, b in pairwise(shown) if b.instant - a.instant > _MIN_MOTION]
         times = [frame.arrival.at for frame in moved]
         delays = [frame.arrival.at - frame.instant for frame in moved]
         pauses = [later - earlier for earlier, later in pairwise([start, *times, end])]

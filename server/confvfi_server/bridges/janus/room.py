@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 from functools import partial
 
 from confvfi_server.bridges import webrtc
-from confvfi_server.bridges.bridge import Bridge, Source
+from confvfi_server.bridges.bridge import Bridge, FollowedSource
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.description import uncarried, undecodable
 from confvfi_server.bridges.following import Connect
@@ -19,51 +19,51 @@ MARK = "confvfi:"
 _NO_HANDLE = 0
 
 
-async def search(bridge: Bridge, config: JanusConfig, web: Web, link: Progress) -> None:
+async def search(bridge: Bridge, config: JanusConfig, web: Web, progress: Progress) -> None:
     """Sit in the room as a publisher that never publishes, and so hear of those that do."""
     janus = JanusSession(config, web)
-    room = _Room(bridge, config, link)
+    room = _Room(bridge, config, progress)
     async with AsyncExitStack() as cleanup:
         await janus.open(cleanup)
         cleanup.callback(bridge.follow, {})
         handle = await janus.attach(cleanup)
-        await janus.tell(handle, _request(config, "join", ptype="publisher", display=MARK))
+        await janus.notify(handle, _request(config, "join", ptype="publisher", display=MARK))
         await janus.listen(handle, room.hear)
 
 
 class _Room:
-    def __init__(self, bridge: Bridge, config: JanusConfig, link: Progress) -> None:
+    def __init__(self, bridge: Bridge, config: JanusConfig, progress: Progress) -> None:
         self._bridge = bridge
         self._config = config
-        self._link = link
-        self._sources: dict[str, Source] = {}
+        self._progress = progress
+        self._sources: dict[str, FollowedSource] = {}
         self._private_id = 0
 
-    def hear(self, news: Json) -> None:
-        if news["videoroom"] == "destroyed":
+    def hear(self, update: Json) -> None:
+        if update["videoroom"] == "destroyed":
             raise BridgeError(Cause.NO_SUCH_ROOM, "The room was destroyed")
-        if news.get("leaving") == "ok":
+        if update.get("leaving") == "ok":
             raise BridgeError(Cause.DISCONNECTED, "The bridge was put out of the room")
-        if news["videoroom"] == "joined":
-            self._private_id = news["private_id"]
-            self._link.reach(State.WAITING)
-        for feed in news.get("publishers", ()):
+        if update["videoroom"] == "joined":
+            self._private_id = update["private_id"]
+            self._progress.reach(State.WAITING)
+        for feed in update.get("publishers", ()):
             if not (feed.get("display", "").startswith(MARK) or feed.get("dummy")):
                 tracks = [_first(feed, "video"), _first(feed, "audio")]
                 version = tuple((track["mid"], track["codec"]) for track in tracks if track)
                 prepare = partial(_prepare, self._config, feed, self._private_id)
-                self._sources[str(feed["id"])] = Source(prepare, version)
-        for departure in {"unpublished", "leaving", "kicked"} & news.keys():
-            self._sources.pop(str(news[departure]), None)
+                self._sources[str(feed["id"])] = FollowedSource(prepare, version)
+        for departure in {"unpublished", "leaving", "kicked"} & update.keys():
+            self._sources.pop(str(update[departure]), None)
         self._bridge.follow(self._sources)
 
 
 def _prepare(config: JanusConfig, feed: Json, private_id: int, lasting: AsyncExitStack) -> Connect:
     web = Web(lasting)
-    return lambda copy: _Call(config, JanusSession(config, web), feed, copy).connect(private_id)
+    return lambda copy: _FeedCopy(config, JanusSession(config, web), feed, copy).connect(private_id)
 
 
-class _Call:
+class _FeedCopy:
     """One copy. It has a Janus session of its own, as the room's may be in another process."""
 
     def __init__(self, config: JanusConfig, janus: JanusSession, feed: Json, copy: Copy) -> None:
@@ -76,7 +76,7 @@ class _Call:
         feed, copy = self._feed, self._copy
         streams = [{"feed": feed["id"], "mid": track["mid"]} for track in self._tracks(feed)]
         await self._janus.open(copy.cleanup)
-        copy.spawn(self._janus.listen(_NO_HANDLE, lambda news: None))
+        copy.spawn(self._janus.listen(_NO_HANDLE, lambda update: None))
         handle = await self._janus.attach(copy.cleanup)
         join = _request(
             self._config, "join", ptype="subscriber", streams=streams, private_id=private_id

@@ -43,7 +43,7 @@ class JanusSession:
         )
         return handle
 
-    async def tell(self, handle: int, body: Json) -> None:
+    async def notify(self, handle: int, body: Json) -> None:
         """Send the plugin a request, whose reply comes through `listen`."""
         await self._post(below(self._url, str(handle)), self._request("message", body=body))
 

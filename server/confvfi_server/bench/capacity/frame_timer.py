@@ -16,7 +16,7 @@ _READ_SECONDS = 0.1
 _RTP_VERSION, _MARKER = 2, 0x80
 
 
-class Screen:
+class FrameTimer:
     """The kernel notes when packets arrive, so they are read in batches, which is far cheaper."""
 
     def __init__(
