@@ -20,7 +20,7 @@ class OutputCodec:
 
     @property
     def pixel_formats(self) -> list[av.VideoFormat]:
-        return list(av.OutputCodec(self.encoder, "w").video_formats or [])
+        return list(av.Codec(self.encoder, "w").video_formats or [])
 
 
 _VPX = {"deadline": "realtime", "cpu-used": "6"}
