@@ -9,6 +9,7 @@ _MEMORY_SIGNS = (
     "allocate memory",
     "Failed to allocate",
     "bad_alloc",
+    "failed to map segment",
     "can't start new thread",
 )
 
@@ -17,8 +18,13 @@ class ConfvfiError(Exception):
     """Bad input or set-up. The message is a single line that names the cause."""
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError) or any(sign in str(error) for sign in _MEMORY_SIGNS)
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Also if that is behind the error, as when a library cannot be loaded."""
+    return error is not None and (
+        isinstance(error, MemoryError)
+        or any(sign in str(error) for sign in _MEMORY_SIGNS)
+        or is_out_of_memory(error.__context__)
+    )
 
 
 @contextmanager

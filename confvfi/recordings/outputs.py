@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from confvfi.errors import ConfvfiError
+from confvfi.errors import ConfvfiError, is_out_of_memory
 
 
 @contextmanager
@@ -22,7 +22,9 @@ def whole_file(path: Path, *, overwrite: bool) -> Iterator[Path]:
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
-        raise ConfvfiError(f"cannot write {path}: {error.strerror}") from error
+        if is_out_of_memory(error):
+            raise
+        raise ConfvfiError(f"cannot write {path}: {error.strerror or error}") from error
 
 
 def _check_free(path: Path, overwrite: bool) -> None:

@@ -1,3 +1,4 @@
+import mmap
 import struct
 import subprocess
 import sys
@@ -97,8 +98,9 @@ def test_training_footage_and_scored_images_have_the_same_limit(tmp_path, monkey
         lambda: np.empty(1 << 60, np.uint8),
         lambda: torch.empty(1 << 60, dtype=torch.uint8),
         lambda: cv2.resize(np.zeros((1, 1), np.uint8), (1 << 30, 1 << 30)),
+        lambda: mmap.mmap(-1, 1 << 60),
     ],
-    ids=["numpy", "torch", "opencv"],
+    ids=["numpy", "torch", "opencv", "system"],
 )
 def test_running_out_of_memory_is_one_line(fill, choppy, tmp_path, monkeypatch, allocate):
     monkeypatch.setattr(Interpolator, "prepare", lambda *_: allocate())
