@@ -31,8 +31,8 @@ constraints:
 
 pins: $(VENV)/.installed-test
 	$(PINS) check
-	$(PINS) floors tests/cli tests/recordings/test_filling.py tests/server/test_http.py \
-		tests/server/test_settings.py tests/server/test_access.py
+	$(PINS) floors tests/cli/test_models.py tests/recordings/test_filling.py \
+		tests/server/test_access.py tests/server/test_control.py tests/server/test_settings.py
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))' || \
