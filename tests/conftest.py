@@ -4,6 +4,12 @@ import shutil
 import pytest
 
 
+def pytest_collection_modifyitems(items):
+    """A test that mostly waits is split in two, and the rest of the suite runs in between."""
+    items.sort(key=lambda item: bool(item.get_closest_marker("last")))
+    items.sort(key=lambda item: not item.get_closest_marker("first"))
+
+
 def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         for program in marker.args:

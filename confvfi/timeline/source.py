@@ -3,9 +3,10 @@
 from collections import deque
 from statistics import median_low
 
-from confvfi.timeline.ticks import CLOCK_RATE, rtp_step
+from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS, rtp_step
 
 _JUMP = CLOCK_RATE  # a larger disagreement is a new clock, not jitter or reordering
+_EARLY = 200 * TICKS_PER_MS  # a frame may gain this much, and a step, on an undelayed stream
 _CADENCE_STEPS = 7
 
 
@@ -17,10 +18,13 @@ class SourceClock:
         self.cadence = default_cadence
         self._steps: deque[int] = deque(maxlen=_CADENCE_STEPS)
         self._last: tuple[int, int] | None = None
+        self._behind = 0  # how late the last live frame was, which the next ones may make up
 
     def read_live(self, timestamp: int, now: int) -> bool:
         """Move to an RTP timestamp. Returns whether the sender's clock jumped."""
         step, jumped = self._live_step(timestamp, now)
+        if self._last:
+            self._behind = min(max(0, self._behind + now - self._last[1] - step), _JUMP)
         self._last = (timestamp, now)
         if jumped:
             self.time += step
@@ -56,7 +60,8 @@ class SourceClock:
         if self._last is None:
             return 0, False
         step, waited = rtp_step(self._last[0], timestamp), now - self._last[1]
-        return (step, False) if 0 < step <= waited + _JUMP else (max(waited, 1), True)
+        gain = min(self._behind + self.cadence + _EARLY, _JUMP)
+        return (step, False) if 0 < step <= waited + gain else (max(waited, 1), True)
 
     def _take(self, step: int) -> None:
         self.time += step

@@ -25,7 +25,7 @@ def test_a_timestamp_wrap_goes_unnoticed():
     assert not wrapped.unfilled(after=800)
 
 
-@pytest.mark.parametrize("jump_ms", [-100, -101, -60_000, 3_600_000])
+@pytest.mark.parametrize("jump_ms", [-100, -101, -60_000, 700, 1500, 3_600_000])
 def test_a_jump_of_the_senders_clock_costs_one_gap(jump_ms):
     later = [replace(f, captured=f.captured + jump_ms) for f in steady(10, 3, start=3)]
     call = simulate(steady(10, 3) + later)

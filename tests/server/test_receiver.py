@@ -1,13 +1,16 @@
 """Packets in, whole frames out: loss, reordering and simulcast, on a clock of the test's own."""
 
+import base64
+import random
+
 import pytest
 
 from confvfi_server.common.frames import Codec
 from confvfi_server.rtc.answer import tune_answer
 from confvfi_server.rtc.receive import receiver
-from confvfi_server.rtc.receive.assembler import Fragment
+from confvfi_server.rtc.receive.assembler import MAX_PACKETS, Fragment
 
-KEYS = {Codec.VP8: b"\0\0\0\x9d\x01\x2a", Codec.H264: b"\0\0\0\1\x67s\0\0\0\1\x65"}
+KEYS = {Codec.VP8: b"\0\0\0\x9d\x01\x2a", Codec.H264: b"\0\0\0\1\x67s\0\0\0\1\x68s\0\0\0\1\x65"}
 
 
 class Wire:
@@ -31,9 +34,10 @@ class Wire:
             if self.wake and self.wake <= 90 * self.ms:
                 self.rtp._send_feedback()
 
-    def frame(self, *, key=False, lose=(), ssrc=1, size=10, wait=33):
+    def frame(self, *, key=False, lose=(), ssrc=1, size=10, wait=33, start=None, rest=None):
         sent = self.sent.setdefault(ssrc, {})
-        for part, data in enumerate([KEYS[self.codec] if key else b"\1", bytes([ssrc]) * size]):
+        start = start or (KEYS[self.codec] if key else b"\1")
+        for part, data in enumerate([start, rest or bytes([ssrc]) * size]):
             number = (65530 + len(sent)) % 2**16
             sent[number] = Fragment(data, 90 * self.ms, marker=part == 1)
             if part not in lose:
@@ -58,6 +62,51 @@ def test_frames_wait_for_a_retransmission_and_leave_in_order(wire):
     assert [frame.timestamp // 90 for frame in wire.frames] == list(range(1000, 1166, 33))
     assert not wire.plis
     assert not any(frame.after_loss for frame in wire.frames)
+
+
+SPS, PPS, IDR = b"\0\0\0\1\x67\x42\xc0\x1f\x80", b"\0\0\0\1\x68\xce", b"\0\0\0\1\x65\x88"
+
+
+@pytest.mark.parametrize("source", ["the SDP", "the first key frame", "a frame of their own"])
+def test_every_key_frame_gets_parameter_sets_that_came_only_once(wire, source):
+    wire.codec = Codec.H264
+    if source == "the SDP":
+        wire.rtp.sprop = ",".join(base64.b64encode(unit[4:]).decode() for unit in (SPS, PPS))
+    else:
+        wire.frame(start=SPS, rest=PPS + IDR * (source == "the first key frame"))
+    wire.frame(start=IDR)
+    wire.frame(lose=[0], wait=1100)
+    wire.frame()
+    wire.frame(start=IDR)
+    assert len(wire.frames) == 2 + (source == "the first key frame")
+    assert all(frame.data.startswith(SPS + PPS + IDR) for frame in wire.frames)
+
+
+def test_a_key_frame_waits_for_its_own_lost_parameter_sets(wire):
+    wire.codec, resized = Codec.H264, SPS + b"larger"
+    wire.frame(start=SPS + PPS + IDR)
+    wire.frame(start=resized + PPS, rest=IDR, lose=[0])
+    assert len(wire.frames) == 1
+    wire.resend()
+    assert wire.frames[1].data == resized + PPS + IDR
+
+
+@pytest.mark.parametrize("order", [(1, 2), (1, 2, 1)])
+def test_a_new_ssrc_is_followed_from_its_first_key_frame(wire, order):
+    for ssrc in order:
+        for index in range(40):
+            wire.frame(key=index == 0, ssrc=ssrc, size=900 // ssrc)
+    assert [frame.data[-1] for frame in wire.frames] == [n for n in order for _ in range(40)]
+    assert not wire.plis
+
+
+def test_a_simulcast_layer_that_starts_does_not_displace_a_better_one(wire):
+    wire.rtp.simulcast = True
+    for index in range(40):
+        wire.frame(key=index == 0, size=900, wait=16)
+        if index >= 20:
+            wire.frame(key=index == 20, ssrc=2, wait=16)
+    assert [frame.data[-1] for frame in wire.frames] == [1] * 40
 
 
 @pytest.mark.parametrize("round_trip", [10, 150])
@@ -104,7 +153,7 @@ def test_a_key_frame_does_not_wait_for_older_holes(wire):
 
 def test_the_best_simulcast_layer_is_followed_and_a_lesser_one_when_it_stops(wire):
     def play(seconds, sizes):
-        for _ in range(30 * seconds):
+        for _ in range(round(30 * seconds)):
             asked, wire.plis = {ssrc for _, ssrc in wire.plis}, []
             for ssrc, size in sizes.items():
                 wire.frame(
@@ -112,10 +161,25 @@ def test_the_best_simulcast_layer_is_followed_and_a_lesser_one_when_it_stops(wir
                 )
         return wire.frames[-1].data[-1]
 
+    wire.rtp.simulcast = True
     assert play(1, {1: 100, 2: 900, 3: 300}) == 2
-    assert play(4, {1: 100, 3: 300}) == 3
+    assert play(0.7, {1: 100, 3: 300}) == 3
     layers = [frame.data[-1] for frame in wire.frames]
     assert all(wire.frames[n].is_key for n in range(1, len(layers)) if layers[n] != layers[n - 1])
+
+
+@pytest.mark.parametrize("codec", Codec)
+@pytest.mark.parametrize("markers", [0, 0.3])
+def test_nonsense_gives_no_frame_before_a_key_frame_and_takes_bounded_memory(wire, codec, markers):
+    rng, sequence = random.Random(0), 0
+    payloads = [*KEYS.values(), SPS, SPS[:5], PPS, IDR, IDR[:5], IDR[:4], b"", b"x"]
+    for index in range(3000):
+        sequence += rng.choice([-5000, -3, 0, 400]) if rng.random() < markers / 10 else 1
+        fragment = Fragment(rng.choice(payloads), int(index * markers), rng.random() < markers)
+        wire.rtp.add(codec, 1, sequence % 2**16, fragment, retransmitted=False)
+    assert bool(wire.frames) == bool(markers)
+    assert all(frame.is_key for frame in wire.frames if frame.after_loss or frame is wire.frames[0])
+    assert len(wire.rtp._layers[1].assembler._fragments) <= MAX_PACKETS
 
 
 def test_the_answer_asks_for_a_brisk_start_and_accepts_every_layer():

@@ -34,7 +34,7 @@ async def subscribe(copy: Copy, sdp: str, reply: Callable[[str], Awaitable[objec
     leg = _Leg(copy, "source")
     offered = read_description(sdp, "source")
     offer = replace(read_offer(sdp.encode(), "sendonly"), sdp=sdp)  # with its candidates
-    video = leg.session.add_media("video", offer.video[offered.video]).receiver
+    video = leg.session.add_media("video", offer.choose(offered.video).capability).receiver
     audio = leg.session.add_media("audio", offer.audio).receiver if offer.audio else None
     await _take(copy, offered, video, audio)
     await reply(await leg.session.answer(offer))

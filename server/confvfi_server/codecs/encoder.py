@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections import deque
 from collections.abc import Callable
 from fractions import Fraction
 
@@ -18,6 +19,8 @@ from confvfi_server.common.timers import Throttle
 
 MAX_QUEUED = 4
 _NOMINAL_FPS = 30
+_MAX_STEP = CLOCK_RATE // 10  # a frame gets no more bits than at 10 fps
+_STEPS_AVERAGED = 4
 _RATE_EXPONENT = 0.75  # of the number of pixels
 _MIN_SHARE = 0.35
 _HEADROOM = 1.5  # over the publisher's rate, which is as far as a browser's estimate goes
@@ -64,6 +67,11 @@ def fitting_size(width: int, height: int, cap: int | None) -> tuple[int, int]:
     return max(2, round(width * scale)), max(2, round(height * scale))
 
 
+def _nominal_rate(rate: int, step: int) -> int:
+    """x264 budgets by its nominal frame rate: to go by timestamps, it would hold a frame back."""
+    return max(1000, rate * step * _NOMINAL_FPS // CLOCK_RATE)
+
+
 class Encoder:
     """A video encoder. When behind, it drops pictures unencoded, so the output stays decodable."""
 
@@ -81,6 +89,8 @@ class Encoder:
         self._metrics = metrics
         self._deliver = deliver
         self._context: av.VideoCodecContext | None = None
+        self._rate = 0  # that the context was opened for
+        self._steps = deque([CLOCK_RATE // _NOMINAL_FPS], maxlen=_STEPS_AVERAGED)
         self._pts = 0
         self._last_timestamp = 0
         self._key_wanted = False
@@ -121,10 +131,16 @@ class Encoder:
             if (
                 context is None
                 or (context.width, context.height) != (width, height)
-                or rate > _HEADROOM * (context.bit_rate or 0)
+                or rate > _HEADROOM * self._rate
             ):
                 context = self._context = self._open(frame, rate)
-            self._pts += min(max(1, rtp_step(self._last_timestamp, timestamp)), CLOCK_RATE)
+                self._rate = rate
+            step = min(max(1, rtp_step(self._last_timestamp, timestamp)), CLOCK_RATE)
+            if self._pts:
+                self._steps.append(min(step, _MAX_STEP))
+            if self._codec is Codec.H264:
+                context.bit_rate = _nominal_rate(self._rate, sum(self._steps) // len(self._steps))
+            self._pts += step
             self._last_timestamp = timestamp
             frame.pts, frame.time_base = self._pts, Fraction(1, CLOCK_RATE)
             frame.pict_type = PictureType.I if key else PictureType.NONE
@@ -141,7 +157,10 @@ class Encoder:
         context.time_base, context.framerate = Fraction(1, CLOCK_RATE), Fraction(_NOMINAL_FPS)
         context.gop_size = _NEVER
         context.thread_count = 1
-        context.bit_rate = rate
+        # Once open, x264 takes any rate up to its first.
+        peak = _nominal_rate(rate, _MAX_STEP) if self._codec is Codec.H264 else rate
+        context.bit_rate = peak
         options = options if self._cap else options | _UNCAPPED[self._codec]
-        context.options = options | {"maxrate": str(rate), "bufsize": str(rate // 2)}
+        context.options = options | {"maxrate": str(peak), "bufsize": str(rate // 2)}
+        context.open()
         return context

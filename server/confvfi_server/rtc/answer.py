@@ -2,11 +2,26 @@
 
 import re
 
+from confvfi_server.codecs.h264 import ProfileLevel
+from confvfi_server.rtc.offer import Format
+
 # In kb/s. Left to its default of 300, a browser needs half a minute to reach 720p.
 _START_BIT_RATE = 1500
 _SECTION = re.compile(r"^m=video .*?(?=^m=|\Z)", re.MULTILINE | re.DOTALL)
 _CODEC = re.compile(r"^a=rtpmap:(\d+) (?:VP8|H264)/", re.MULTILINE)
 _SIMULCAST = re.compile(r"^a=simulcast:send ([\w~;,-]+)\r?$", re.MULTILINE)
+
+
+def label_profile(answer: str, agreed: Format, sent: ProfileLevel | None = None) -> str:
+    """Name H.264 as it was offered, but at the level `sent` if allowed (RFC 6184, section 8.2.2).
+
+    aiortc would always say 3.1.
+    """
+    if not (label := agreed.profile):
+        return answer
+    if sent and agreed.any_level:
+        label = label._replace(level=max(label.level, sent.level))
+    return re.sub(r"(?<=profile-level-id=)\w+", str(label), answer)
 
 
 def tune_answer(answer: str, offer: str) -> str:

@@ -5,26 +5,55 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from aiortc import RTCRtpCodecCapability, RTCRtpCodecParameters
+from aiortc.rtcpeerconnection import is_rejected
 from aiortc.sdp import MediaDescription, SessionDescription
 
+from confvfi.timeline import CLOCK_RATE
+from confvfi_server.codecs.h264 import CONSTRAINED_BASELINE, HIGH, ProfileLevel
 from confvfi_server.common.errors import HttpError
 from confvfi_server.common.frames import Codec
 from confvfi_server.rtc import hooks
+from confvfi_server.rtc.sdp import normalize
 
 MAX_LINES = 1000  # a browser writes about 250; aiortc's parser is quadratic in them
 _CANDIDATES = re.compile(r"^a=(candidate:|end-of-candidates).*\n?", re.MULTILINE)
-_NEEDED = {"video": "VP8, or H.264 in packetization mode 1", "audio": "Opus"}
+_NEEDED = {
+    "video": "VP8, or H.264 Baseline, Main or High (8-bit 4:2:0) in packetization mode 1",
+    "audio": "Opus",
+}
 _CARRIED: dict[str, set[str]] = {"video": set(Codec), "audio": {"opus"}}
-_NOT_MEDIA = {"rtx", "red", "ulpfec", "flexfec-03", "CN", "telephone-event"}
+_NOT_MEDIA = {"rtx", "red", "ulpfec", "flexfec-03", "cn", "telephone-event"}
+_RTCP_TYPES = range(64, 96)  # with the marker bit, they read as RTCP (RFC 5761, section 4)
 
 hooks.accept_all_h264_profiles()
+hooks.accept_all_payload_types()
+
+
+@dataclass(frozen=True)
+class Format:
+    """One payload type of an offer, which the relay can use."""
+
+    capability: RTCRtpCodecCapability  # aiortc's own entry for it
+    profile: ProfileLevel | None  # for H.264, as offered
+    any_level: bool  # the answer may name a higher level
 
 
 @dataclass(frozen=True)
 class Offer:
+    """An offer that the relay can serve."""
+
     sdp: str
-    video: dict[Codec, RTCRtpCodecCapability]  # in the client's order of preference
+    formats: list[Format]  # of video, in the client's order of preference
     audio: RTCRtpCodecCapability | None
+
+    def choose(self, codec: Codec, profile: ProfileLevel | None = None) -> Format:
+        """The first format that takes such a stream as it is, or at least its codec."""
+
+        def misfit(offered: Format) -> tuple[bool, bool]:
+            too_plain = bool(profile and offered.profile and not offered.profile.decodes(profile))
+            return offered.capability.name != codec, too_plain
+
+        return min(self.formats, key=misfit)
 
 
 def malformed(cause: object) -> HttpError:
@@ -40,7 +69,7 @@ def read_offer(body: bytes, direction: str) -> Offer:
     try:
         # The relay answers whoever reaches it with the right ICE password. Without the client's
         # candidates it never sends to an address, or looks up a name, that an offer supplies.
-        sdp = _CANDIDATES.sub("", "\r\n".join([*body.decode().splitlines(), ""]))
+        sdp = _CANDIDATES.sub("", normalize(body.decode("utf-8-sig")))
         description = SessionDescription.parse(sdp)
     except Exception as error:  # aiortc's parser raises many kinds
         raise malformed(error) from error
@@ -49,13 +78,16 @@ def read_offer(body: bytes, direction: str) -> Offer:
     mids = {section.rtp.muxId for section in sections}
     if any(not mids.issuperset(group.items) for group in description.group):
         raise malformed("it groups a media section that it does not have")
+    for section in sections:
+        if section.kind not in (*_CARRIED, "application"):
+            raise malformed(f"it has a section of {section.kind}")
+        if any(not codec.parameters.get("packetization-mode", "0") for codec in section.rtp.codecs):
+            raise malformed("packetization-mode has no value")
     video, audio = (_section(sections, kind, direction) for kind in ("video", "audio"))
     if video is None:
         raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, f"The offer has no {direction} video")
-    codecs: dict[Codec, RTCRtpCodecCapability] = {}
-    for codec in _carried_codecs(video):
-        codecs.setdefault(Codec(codec.name), codec)
-    return Offer(sdp, codecs, _carried_codecs(audio)[0] if audio else None)
+    formats = _formats(video, direction)
+    return Offer(sdp, formats, _formats(audio, direction)[0].capability if audio else None)
 
 
 def _section(
@@ -65,22 +97,53 @@ def _section(
     if len(found) > 1:
         reason = f"The offer has {len(found)} {kind} sections; a stream carries one"
         raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, reason)
-    if found and found[0].dtls is None:
+    if not found or is_rejected(found[0]):
+        return None
+    if found[0].dtls is None:
         raise malformed(f"its {kind} section has no DTLS set-up")
-    return found[0] if found and found[0].direction in (direction, "sendrecv", None) else None
+    return found[0] if found[0].direction in (direction, "sendrecv") else None
 
 
-def _carried_codecs(section: MediaDescription) -> list[RTCRtpCodecCapability]:
-    usable = hooks.usable_codecs(section.kind, section.rtp.codecs)
-    if carried := [_capability(codec) for codec in usable if codec.name in _CARRIED[section.kind]]:
-        return carried
-    offered = sorted({codec.name for codec in section.rtp.codecs} - _NOT_MEDIA)
+def _formats(section: MediaDescription, direction: str) -> list[Format]:
+    offered = [codec for codec in section.rtp.codecs if codec.name.lower() not in _NOT_MEDIA]
+    if formats := [usable for c in offered if (usable := _format(section.kind, c, direction))]:
+        return formats
+    names = ", ".join(sorted(set(map(_describe, offered)))) or "of no known codec"
     raise HttpError(
         HTTPStatus.UNPROCESSABLE_ENTITY,
-        f"The offer's {section.kind} is {', '.join(offered) or 'of no known codec'}; "
-        f"the relay needs {_NEEDED[section.kind]}",
+        f"The offer's {section.kind} is {names}; the relay needs {_NEEDED[section.kind]}",
     )
 
 
-def _capability(codec: RTCRtpCodecParameters) -> RTCRtpCodecCapability:
-    return RTCRtpCodecCapability(codec.mimeType, codec.clockRate, codec.channels, codec.parameters)
+def _format(kind: str, offered: RTCRtpCodecParameters, direction: str) -> Format | None:
+    ours = next(iter(hooks.usable_codecs(kind, [offered])), None)
+    if not ours or ours.name not in _CARRIED[kind] or offered.payloadType in _RTCP_TYPES:
+        return None
+    profile = _profile(offered) if ours.name == Codec.H264 else None
+    if profile and direction == "sendonly" and not HIGH.decodes(profile):
+        return None
+    capability = RTCRtpCodecCapability(
+        ours.mimeType, ours.clockRate, ours.channels, ours.parameters
+    )
+    return Format(capability, profile, offered.parameters.get("level-asymmetry-allowed") == "1")
+
+
+def _profile(codec: RTCRtpCodecParameters) -> ProfileLevel:
+    return ProfileLevel.parse(codec.parameters.get("profile-level-id", CONSTRAINED_BASELINE))
+
+
+def _describe(codec: RTCRtpCodecParameters) -> str:
+    """A codec's name, with whatever else may be the reason for refusing it."""
+    name = codec.name
+    if name.upper() == Codec.H264:
+        try:
+            name = f"H.264 {_profile(codec).name} ({_profile(codec)})"
+        except ValueError as error:
+            raise malformed(error) from error
+        if (mode := codec.parameters.get("packetization-mode", "0")) != "1":
+            name += f" in packetization mode {mode}"
+    if codec.payloadType in _RTCP_TYPES:
+        name += f" as payload type {codec.payloadType}, which clashes with RTCP"
+    if codec.clockRate != CLOCK_RATE and codec.mimeType.startswith("video"):
+        name += f" at a clock rate of {codec.clockRate}"
+    return name

@@ -20,6 +20,7 @@ from confvfi.timeline import CLOCK_RATE
 from confvfi_server.common.errors import HttpError
 from confvfi_server.rtc import addresses, hooks
 from confvfi_server.rtc.offer import Offer, malformed
+from confvfi_server.rtc.sdp import normalize
 from confvfi_server.settings import Settings
 
 _RTX = RTCRtpCodecCapability("video/rtx", CLOCK_RATE)
@@ -101,6 +102,7 @@ class Session:
 
     async def _take(self, sdp: str, kind: str) -> None:
         self.remote_sdp = sdp
+        hooks.describe_sources(self._peer, sdp := normalize(sdp))
         await self._peer.setRemoteDescription(RTCSessionDescription(sdp, kind))
 
     async def _describe(self) -> str:

@@ -5,8 +5,9 @@ from functools import partial
 
 from aiortc import RTCRtpReceiver, RTCRtpSender
 
+from confvfi_server.common.frames import Codec
 from confvfi_server.rtc import hooks
-from confvfi_server.rtc.answer import tune_answer
+from confvfi_server.rtc.answer import label_profile, tune_answer
 from confvfi_server.rtc.offer import Offer
 from confvfi_server.rtc.session import Session
 from confvfi_server.stream.egress.channel import Channel, Variant
@@ -19,30 +20,32 @@ hooks.accept_full_intra_requests()
 
 async def receive(session: Session, offer: Offer, open_stream: Callable[..., Stream]) -> str:
     """Feeds a new stream from a publisher, and returns the answer."""
-    codec = next(iter(offer.video))
-    video = session.add_media("video", offer.video[codec]).receiver
+    agreed = offer.formats[0]
+    video = session.add_media("video", agreed.capability).receiver
     stream = open_stream(
-        codec,
+        Codec(agreed.capability.name),
         has_audio=offer.audio is not None,
         ask_for_key=lambda: session.run_soon(hooks.ask_for_key_frame(video)),
         disconnect=session.close,
     )
+    for channel in stream.channels.values():
+        channel.profile = agreed.profile
     feed(stream, video, session.add_media("audio", offer.audio).receiver if offer.audio else None)
-    return tune_answer(await session.answer(offer), offer.sdp)
+    return tune_answer(label_profile(await session.answer(offer), agreed), offer.sdp)
 
 
 async def send(session: Session, offer: Offer, stream: Stream, variant: Variant) -> str:
     """Adds a viewer to a stream, and returns the answer."""
     # The publisher's codec lets frames be forwarded, and most viewers share one encoder.
-    codec = stream.codec if stream.codec in offer.video else next(iter(offer.video))
     channel = stream.channels[variant]
-    viewer = channel.join(codec, session.close)
+    agreed = offer.choose(stream.codec, channel.profile)
+    viewer = channel.join(Codec(agreed.capability.name), session.close, agreed.profile)
     session.on_close(partial(channel.leave, viewer))
-    video, audio = session.add_media(viewer.video, offer.video[codec]).sender, None
+    video, audio = session.add_media(viewer.video, agreed.capability).sender, None
     if offer.audio and stream.has_audio:
         audio = session.add_media(viewer.audio, offer.audio).sender
     serve(channel, viewer, video, audio)
-    return await session.answer(offer)
+    return label_profile(await session.answer(offer), agreed, channel.profile)
 
 
 def feed(stream: Stream, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) -> None:

@@ -3,6 +3,7 @@
 from confvfi_server.rtc.hooks.datagrams import receive_directly, take_socket
 from confvfi_server.rtc.hooks.negotiation import (
     accept_all_h264_profiles,
+    accept_all_payload_types,
     accept_full_intra_requests,
     accept_layer_names,
     usable_codecs,
@@ -10,6 +11,7 @@ from confvfi_server.rtc.hooks.negotiation import (
 from confvfi_server.rtc.hooks.packets import send_from
 from confvfi_server.rtc.hooks.receiving import (
     ask_for_key_frame,
+    describe_sources,
     on_sender_report,
     tap_audio,
     tap_video,
@@ -30,11 +32,13 @@ from confvfi_server.rtc.hooks.transport import (
 __all__ = [
     "PlainTransport",
     "accept_all_h264_profiles",
+    "accept_all_payload_types",
     "accept_full_intra_requests",
     "accept_layer_names",
     "adopt_socket",
     "ask_for_key_frame",
     "correct_sender_reports",
+    "describe_sources",
     "gather_with",
     "on_key_frame_request",
     "on_reception_report",

@@ -2,10 +2,17 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-from aiortc import RTCRtpReceiver, rtp
+from aiortc import RTCPeerConnection, RTCRtpReceiver, rtp
+from aiortc.rtcrtpparameters import (
+    RTCRtpDecodingParameters,
+    RTCRtpReceiveParameters,
+    RTCRtpRtxParameters,
+)
+from aiortc.sdp import MediaDescription, SessionDescription
 
 from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.rtc.hooks.patching import overhear, override
@@ -58,7 +65,33 @@ def tap_audio(receiver: RTCRtpReceiver, deliver: Callable[[Encoded], None]) -> N
             deliver(Encoded(packet.payload, packet.timestamp))
         return False, []
 
-    override(receiver, f"{_RECEIVER}jitter_buffer", SimpleNamespace(add=add, tap=None))
+    override(receiver, f"{_RECEIVER}jitter_buffer", SimpleNamespace(add=add))
+
+
+def describe_sources(peer: RTCPeerConnection, sdp: str) -> None:
+    """Tell tapped video receivers what the peer's SDP says of its sources, and aiortc skips."""
+
+    def describe(
+        tap: RtpReceiver, section: MediaDescription, agreed: RTCRtpReceiveParameters
+    ) -> None:
+        groups, types = section.ssrc_group, [codec.payloadType for codec in agreed.codecs]
+        tap.simulcast = "a=simulcast:" in sdp or any(group.semantic == "SIM" for group in groups)
+        for codec in section.rtp.codecs:
+            if codec.payloadType in types and (
+                sets := codec.parameters.get("sprop-parameter-sets")
+            ):
+                tap.sprop = str(sets)
+        # aiortc finds a retransmission stream only as the second of exactly two a=ssrc sources.
+        for group in groups:
+            if group.semantic == "FID" and len(group.items) == 2 and types:
+                source, repair = map(int, group.items)
+                rtx = RTCRtpRtxParameters(repair)
+                agreed.encodings.append(RTCRtpDecodingParameters(source, types[0] or 0, rtx))
+
+    sections = {section.kind: section for section in SessionDescription.parse(sdp).media[::-1]}
+    for part in peer.getTransceivers():
+        if (tap := _tap(part.receiver)) and part.kind in sections:
+            overhear(part.receiver, "receive", partial(describe, tap, sections[part.kind]))
 
 
 async def ask_for_key_frame(receiver: RTCRtpReceiver) -> None:
@@ -97,5 +130,8 @@ def _pair_layers_with_repairs(receiver: RTCRtpReceiver) -> None:
 
 
 def _followed_source(receiver: RTCRtpReceiver) -> int | None:
-    tap: RtpReceiver | None = vars(receiver)[f"{_RECEIVER}jitter_buffer"].tap
-    return tap.source if tap else None
+    return tap.source if (tap := _tap(receiver)) else None
+
+
+def _tap(receiver: RTCRtpReceiver) -> RtpReceiver | None:
+    return getattr(vars(receiver)[f"{_RECEIVER}jitter_buffer"], "tap", None)

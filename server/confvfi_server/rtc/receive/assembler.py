@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from aiortc.codecs.h264 import h264_is_keyframe
 from aiortc.codecs.vpx import vp8_is_keyframe
 
+from confvfi_server.codecs import h264
 from confvfi_server.common.frames import Codec, Encoded
 
-_MAX_PACKETS = 2048  # over 2 MB: enough for a 4K key frame
-_START_CODE, _NAL_TYPE, _SPS = b"\0\0\0\1", 0x1F, 7
+MAX_PACKETS = 2048  # over 2 MB: enough for a 4K key frame
+_MAX_STARTS = 16
 
 
 @dataclass(frozen=True)
@@ -26,38 +27,46 @@ class Assembler:
     A frame leaves only when it is whole, and is a key frame or follows one without a break.
     """
 
-    def __init__(self, codec: Codec) -> None:
+    def __init__(self, codec: Codec, sprop: str = "") -> None:
         self.next: int | None = None  # the first packet of the next frame; None until a key frame
         self._codec = codec
         self._fragments: dict[int, Fragment] = {}
         self._starts: set[int] = set()  # packets that may begin a key frame
+        self._scanned: dict[int, int] = {}  # from a frame's first packet to the first one missing
         self._broken = False
+        self._parameter_sets = h264.ParameterSets(sprop)
+        self._sets_in_band = not self._parameter_sets  # the last key frame brought its own
 
     def add(self, number: int, fragment: Fragment) -> list[Encoded]:
-        if self.next is not None and number < self.next:
+        if number in self._fragments or (self.next is not None and number < self.next):
             return []
         self._fragments[number] = fragment
-        if self._may_start_key(fragment.data):
-            self._starts.add(number)
-        if len(self._fragments) > _MAX_PACKETS:
+        if self._may_start_key(number):
+            self._starts = set(sorted({*self._starts, number})[-_MAX_STARTS:])
+        if len(self._fragments) > MAX_PACKETS:
             self.give_up(min(self._fragments))
         frames = self._in_order()
         # A whole key frame need not wait for the holes before it.
         for start in sorted(self._starts):
-            if (end := self._end_of_frame(start)) and self._is_key(self._join(start, end)):
-                self.give_up(start - 1)
-                self.next = start
-                return frames + self._in_order()
+            if end := self._end_of_frame(start):
+                if self._is_key(self._join(start, end)):
+                    self.give_up(start - 1)
+                    self.next = start
+                    return frames + self._in_order()
+                self._starts.remove(start)
         return frames
 
     def give_up(self, number: int) -> None:
         """Stop waiting for everything up to a packet. Only a key frame can follow."""
         self._broken |= self.next is not None
         self.next = None
-        self._fragments = {
-            later: fragment for later, fragment in self._fragments.items() if later > number
-        }
-        self._starts = {later for later in self._starts if later > number}
+        for earlier in [other for other in self._fragments if other <= number]:
+            self._discard(earlier)
+
+    def _discard(self, number: int) -> None:
+        del self._fragments[number]
+        self._starts.discard(number)
+        self._scanned.pop(number, None)
 
     def _in_order(self) -> list[Encoded]:
         frames = []
@@ -67,29 +76,54 @@ class Assembler:
                 frames.append(Encoded(data, timestamp, self._is_key(data), self._broken))
                 self._broken = False
             for number in range(self.next, end):
-                del self._fragments[number]
-                self._starts.discard(number)
+                self._discard(number)
             self.next = end
         return frames
 
     def _end_of_frame(self, start: int) -> int | None:
         """One past the last packet of the frame that begins at `start`, if all of it is here."""
-        number = start
+        if not (first := self._fragments.get(start)):
+            return None
+        number = self._scanned.get(start, start)
         while fragment := self._fragments.get(number):
-            if fragment.timestamp != self._fragments[start].timestamp:
+            if fragment.timestamp != first.timestamp:
                 return number
             number += 1
-            if fragment.marker or not self._fragments[start].data:
+            if fragment.marker or not first.data:
                 return number
+        self._scanned[start] = number
         return None
 
     def _join(self, start: int, end: int) -> bytes:
-        return b"".join(self._fragments[number].data for number in range(start, end))
+        data = b"".join(self._fragments[number].data for number in range(start, end))
+        if self._codec is Codec.VP8:
+            return data
+        whole = self._parameter_sets.complete(data)
+        if h264_is_keyframe(data):
+            self._sets_in_band = whole == data
+        return whole
 
     def _is_key(self, data: bytes) -> bool:
         return (vp8_is_keyframe if self._codec is Codec.VP8 else h264_is_keyframe)(data)
 
-    def _may_start_key(self, data: bytes) -> bool:
+    def _may_start_key(self, number: int) -> bool:
+        data = self._fragments[number].data
         if self._codec is Codec.VP8:
             return vp8_is_keyframe(data)
-        return any(unit and unit[0] & _NAL_TYPE == _SPS for unit in data.split(_START_CODE)[1:])
+        for unit in h264.nal_units(data):
+            if h264.nal_type(unit) == h264.SPS:
+                return True
+            if h264.nal_type(unit) == h264.IDR and unit[1:2] >= b"\x80":  # its first slice
+                complete = not self._sets_in_band or self._sees_frame_start(number)
+                return complete and bool(self._parameter_sets)
+        return False
+
+    def _sees_frame_start(self, number: int) -> bool:
+        """Whether its frame's start is here, so that no parameter sets can have been lost."""
+        timestamp = self._fragments[number].timestamp
+        for earlier in range(number - 1, number - _MAX_STARTS, -1):
+            if not (fragment := self._fragments.get(earlier)):
+                break
+            if fragment.timestamp != timestamp or fragment.marker:
+                return True
+        return False

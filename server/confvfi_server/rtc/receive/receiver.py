@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from confvfi.timeline import CLOCK_RATE
+from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
 from confvfi_server.common.frames import KEY_FRAME_INTERVAL, Codec, Encoded
 from confvfi_server.common.timers import Timer, now
 from confvfi_server.rtc.receive.assembler import Assembler, Fragment
@@ -13,6 +13,7 @@ from confvfi_server.rtc.receive.nack import NackGenerator
 _MAX_LAYERS = 4
 _RESTART = 4096  # a larger step in sequence numbers is a sender that started again
 _CLEARLY_BETTER = 1.5
+_STALLED, _STALLED_FRAMES = 250 * TICKS_PER_MS, 3  # both pass while another layer flows
 _GONE = 3 * CLOCK_RATE
 
 
@@ -28,11 +29,13 @@ class Feedback:
 class _Layer:
     """One RTP source."""
 
-    def __init__(self, codec: Codec, first: int) -> None:
-        self.assembler, self.nacks = Assembler(codec), NackGenerator()
-        self.highest = first + 2**16  # unwrapped, with max_size for packets before the first
+    def __init__(self, assembler: Assembler, first: int) -> None:
+        self.assembler, self.nacks = assembler, NackGenerator()
+        self.highest = first + 2**16  # unwrapped, with room for packets before the first
         self.heard_at = self.key_asked_at = self._weighed_at = now()
-        self._weight = 0.0
+        self.weight = 0.0
+        self.framed_at = -math.inf  # when its last whole frame came
+        self.timestamps: set[int] = set()  # of its packets since the followed layer's last one
 
     def unwrap(self, number: int) -> int:
         return self.highest + (number - self.highest + 2**15) % 2**16 - 2**15
@@ -40,8 +43,8 @@ class _Layer:
     def weigh(self, size: int = 0) -> float:
         """Add to the bytes of about the last second, and return them."""
         fading = math.exp((self._weighed_at - now()) / CLOCK_RATE)
-        self._weight, self._weighed_at = self._weight * fading + size, now()
-        return self._weight
+        self.weight, self._weighed_at = self.weight * fading + size, now()
+        return self.weight
 
 
 class RtpReceiver:
@@ -49,6 +52,8 @@ class RtpReceiver:
 
     def __init__(self, deliver: Callable[[Encoded], None], feedback: Feedback) -> None:
         self.source: int | None = None  # the SSRC being followed
+        self.simulcast = False  # without it, a new SSRC replaces the old one
+        self.sprop = ""  # H.264 parameter sets from the SDP
         self._deliver = deliver
         self._feedback = feedback
         self._layers: dict[int, _Layer] = {}
@@ -63,6 +68,7 @@ class RtpReceiver:
                 return
             layer = self._open_layer(codec, ssrc, sequence)
         number, layer.heard_at = layer.unwrap(sequence), now()
+        self._note_stall(layer, fragment.timestamp)
         layer.nacks.note_missing(range(layer.highest + 1, number), now())
         layer.highest = max(layer.highest, number)
         was_missing = layer.nacks.note_packet(number, now(), retransmitted=retransmitted)
@@ -76,8 +82,19 @@ class RtpReceiver:
     def _open_layer(self, codec: Codec, ssrc: int, sequence: int) -> _Layer:
         if ssrc not in self._layers and len(self._layers) == _MAX_LAYERS:
             del self._layers[min(self._layers, key=lambda other: self._layers[other].heard_at)]
-        layer = self._layers[ssrc] = _Layer(codec, sequence)
+        layer = self._layers[ssrc] = _Layer(Assembler(codec, self.sprop), sequence)
         return layer
+
+    def _note_stall(self, heard: _Layer, timestamp: int) -> None:
+        """A followed layer that stops while another flows loses its lead at once."""
+        followed = heard if self.source is None else self._layers.get(self.source, heard)
+        if heard is followed:
+            for layer in self._layers.values():
+                layer.timestamps.clear()
+        elif len(heard.timestamps) < _STALLED_FRAMES:
+            heard.timestamps.add(timestamp)
+        elif now() - followed.heard_at > _STALLED:
+            followed.weight = 0
 
     def _forget_before(self, layer: _Layer, number: int) -> None:
         if lost := layer.nacks.forget_before(number):
@@ -91,7 +108,12 @@ class RtpReceiver:
         return max(self._layers, key=merit)
 
     def _take(self, ssrc: int, frame: Encoded) -> None:
-        self._layers[ssrc].weigh(0 if frame.is_key else len(frame.data))
+        layer = self._layers[ssrc]
+        layer.weigh(0 if frame.is_key else len(frame.data))
+        is_new, layer.framed_at = now() - layer.framed_at > CLOCK_RATE, now()
+        if is_new and frame.is_key and not self.simulcast:
+            for other in self._layers.values():
+                other.weight = float(other is layer)
         if ssrc != self.source and frame.is_key and ssrc == self._best():
             frame = replace(frame, after_loss=False)
             self.source = ssrc

@@ -8,6 +8,7 @@ from confvfi.media.frames import Image
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
 from confvfi.timeline.window import SlidingWindow
 from confvfi_server.codecs.encoder import Encoder
+from confvfi_server.codecs.h264 import ProfileLevel, profile_level_of
 from confvfi_server.common.frames import Clocks, Codec, Encoded
 from confvfi_server.common.timers import now
 from confvfi_server.stream.egress.viewer import Feed, Viewer
@@ -32,6 +33,7 @@ class Channel:
 
     def __init__(self, upstream: Upstream, clocks: Clocks, *, adaptive: bool) -> None:
         self.viewers: set[Viewer] = set()
+        self.profile: ProfileLevel | None = None  # of the publisher's H.264
         self._publisher = Feed(upstream.codec, encoded=False)
         self.metrics = upstream.metrics
         self._upstream = upstream
@@ -46,9 +48,12 @@ class Channel:
     def encodes(self) -> bool:
         return bool(self._encoders)
 
-    def join(self, codec: Codec, disconnect: Callable[[], None]) -> Viewer:
+    def join(
+        self, codec: Codec, disconnect: Callable[[], None], profile: ProfileLevel | None = None
+    ) -> Viewer:
         dropped = self.metrics.dropped.labels("send").inc
         viewer = Viewer(codec, disconnect, self._ask_for_key, dropped, self._clocks)
+        viewer.profile = profile
         self.viewers.add(viewer)
         self.metrics.viewers.inc()
         self._route()
@@ -66,6 +71,9 @@ class Channel:
 
     def forward(self, frame: Encoded) -> None:
         self._sizes.add(len(frame.data), now())
+        if frame.is_key and self._publisher.codec is Codec.H264:
+            self.profile = profile_level_of(frame.data) or self.profile
+            self._route()
         if self._direct:
             self._send(self._publisher, frame)
 
@@ -87,7 +95,8 @@ class Channel:
     def _best_feed(self, viewer: Viewer) -> Feed:
         cap = viewer.bitrate.cap if self._adaptive else None
         starving = self._adaptive and now() - (viewer.keyless_since or now()) > _KEY_TIMEOUT
-        if self._direct and viewer.codec == self._publisher.codec and not (cap or starving):
+        decodes = viewer.decodes(self._publisher.codec, self.profile)
+        if self._direct and decodes and not (cap or starving):
             return self._publisher
         return Feed(viewer.codec, encoded=True, cap=cap)
 

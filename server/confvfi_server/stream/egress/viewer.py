@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from confvfi.timeline import TICKS_PER_MS
+from confvfi_server.codecs.h264 import ProfileLevel
 from confvfi_server.common.frames import Clocks, Codec, Encoded
 from confvfi_server.common.timers import now
 from confvfi_server.stream.egress.bitrate import BitrateController
@@ -30,6 +31,7 @@ class Viewer:
         clocks: Clocks,
     ) -> None:
         self.codec = codec
+        self.profile: ProfileLevel | None = None  # the H.264 that it agreed to, if it has said
         self.disconnect = disconnect
         self.video = PacketTrack("video", self.request_key_frame, on_dropped, clocks.video)
         self.audio = PacketTrack("audio", clock=clocks.audio)
@@ -39,6 +41,11 @@ class Viewer:
         self.keyless_since: int | None = None  # when it asked for a key frame that has not come
         self._ask_for_key = ask_for_key
         self._last_timestamp: int | None = None
+
+    def decodes(self, codec: Codec, profile: ProfileLevel | None) -> bool:
+        return codec == self.codec and (
+            not (profile and self.profile) or self.profile.decodes(profile)
+        )
 
     def request_key_frame(self) -> None:
         self.keyless_since = self.keyless_since or now()
