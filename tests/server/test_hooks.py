@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from aioice import ice
 from aiortc import RTCRtpCodecParameters
 from aiortc.rtp import RTCP_PSFB_FIR, RtcpPsfbPacket, RtpPacket
 
@@ -115,6 +116,19 @@ def test_every_common_h264_profile_is_usable(profile):
     parameters = {"packetization-mode": "1", "profile-level-id": profile}
     offered = RTCRtpCodecParameters("video/H264", 90_000, payloadType=120, parameters=parameters)
     assert [codec.payloadType for codec in hooks.usable_codecs("video", [offered])] == [120]
+
+
+async def test_unanswered_consent_checks_end_a_viewer_but_not_a_publisher(rig, monkeypatch):
+    monkeypatch.setattr(ice, "CONSENT_INTERVAL", 0.2)
+    monkeypatch.setattr(ice, "CONSENT_FAILURES", 3)
+    publisher, viewer = await rig.publish(), await rig.watch()
+    await until(lambda: viewer.frames)
+    for client in (publisher, viewer):
+        [connection] = hooks.transport._ice_connections(client.peer)
+        connection.request_received = lambda *_: None
+    await until(lambda: not rig.metric("viewers"), seconds=20)
+    seen = rig.metric("frames_in_total")
+    await until(lambda: rig.metric("frames_in_total") > seen + 10, seconds=20)
 
 
 async def test_an_offers_addresses_never_reach_aiortc(rig):

@@ -2,10 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from http import HTTPStatus
-from typing import Any
 
 from aiortc import (
     MediaStreamTrack,
@@ -16,6 +15,7 @@ from aiortc import (
     RTCSessionDescription,
 )
 
+from confvfi.tasks import Tasks
 from confvfi.timeline import CLOCK_RATE
 from confvfi_server.common.errors import HttpError
 from confvfi_server.rtc import addresses, hooks
@@ -38,7 +38,7 @@ class Session:
         self._on_close: list[Callable[[], object]] = []
         self._ending = asyncio.Event()
         self._negotiating = asyncio.Lock()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self.tasks = Tasks()
         self.finished = asyncio.create_task(self._live())
 
     @property
@@ -70,11 +70,6 @@ class Session:
     async def accept(self, answer: str) -> None:
         async with self._negotiation():
             await self._take(answer, "answer")
-
-    def run_soon(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
 
     def on_close(self, callback: Callable[[], object]) -> None:
         self._on_close.append(callback)

@@ -25,7 +25,7 @@ async def receive(session: Session, offer: Offer, open_stream: Callable[..., Str
     stream = open_stream(
         Codec(agreed.capability.name),
         has_audio=offer.audio is not None,
-        ask_for_key=lambda: session.run_soon(hooks.ask_for_key_frame(video)),
+        ask_for_key=lambda: session.tasks.start(hooks.ask_for_key_frame(video)),
         disconnect=session.close,
     )
     for channel in stream.channels.values():

@@ -1,7 +1,7 @@
 """Encoded media and sender reports, from aiortc's receivers."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -14,6 +14,7 @@ from aiortc.rtcrtpparameters import (
 )
 from aiortc.sdp import MediaDescription, SessionDescription
 
+from confvfi.tasks import Tasks
 from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.rtc.hooks.patching import overhear, override
 from confvfi_server.rtc.receive.assembler import Fragment
@@ -32,12 +33,7 @@ def tap_video(
 
     That one mixes simulcast layers, and asks for a lost packet only every 200 ms.
     """
-    tasks: set[asyncio.Task[None]] = set()
-
-    def send(work: Coroutine[Any, Any, None]) -> None:
-        tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(tasks.discard)
-
+    send = Tasks().start
     feedback = Feedback(
         lambda ssrc, numbers: send(receiver._send_rtcp_nack(ssrc, numbers)),
         lambda ssrc: send(receiver._send_rtcp_pli(ssrc)),

@@ -21,8 +21,8 @@ _GONE = 3 * CLOCK_RATE
 class Feedback:
     """Where a receiver sends its RTCP feedback and its packet counts."""
 
-    send_nack: Callable[[int, list[int]], None]  # a source, and 16-bit sequence numbers
-    send_pli: Callable[[int], None]
+    send_nack: Callable[[int, list[int]], object]  # a source, and 16-bit sequence numbers
+    send_pli: Callable[[int], object]
     count: Callable[[str, int], None]  # packets "received", "requested", "recovered" or "lost"
 
 
