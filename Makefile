@@ -44,5 +44,5 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	touch $@
 
 $(VENV)/.installed-test: $(VENV)/.installed
-	$(INSTALL) --editable ".[test,lint]"
+	$(INSTALL) --editable ".[test,lint,lpips]"
 	touch $@

@@ -1,5 +1,6 @@
 import os
 import shutil
+from importlib.util import find_spec
 
 import pytest
 
@@ -11,10 +12,12 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_runtest_setup(item):
+    stop = pytest.fail if os.environ.get("CI") else pytest.skip
+    if item.get_closest_marker("lpips") and not find_spec("lpips"):
+        stop("the lpips extra is not installed")
     for marker in item.iter_markers("needs"):
         for program in marker.args:
             if not shutil.which(program):
-                stop = pytest.fail if os.environ.get("CI") else pytest.skip
                 stop(f"{program} is not on PATH")
     if item.get_closest_marker("cuda"):
         import torch

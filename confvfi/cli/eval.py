@@ -1,6 +1,7 @@
 """`confvfi eval`."""
 
 import json
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,12 +24,22 @@ def evaluate(
     ],
     model: Annotated[
         list[str] | None,
-        typer.Option(help="A name or a checkpoint's path. May be repeated.", show_default="auto"),
+        typer.Option(
+            help="A name, a checkpoint or a run's folder. May be repeated.", show_default="auto"
+        ),
     ] = None,
     peers: Annotated[
         str, typer.Option(help="Other methods to score; empty for none.")
     ] = "hold,blend,dis,minterpolate",
-    metrics: Annotated[str, typer.Option(help="These, and lpips.")] = "psnr,ssim,ms-ssim,ie",
+    metrics: Annotated[str, typer.Option(help="These, and lpips.")] = "psnr,ssim,ms-ssim,ie,detail",
+    baseline: Annotated[
+        str | None,
+        typer.Option(help="The peer or model that differences are from.", show_default="dis"),
+    ] = None,
+    compress: Annotated[
+        str | None,
+        typer.Option(metavar="CODEC:KBPS", help="Send the kept frames through vp8 or h264 first."),
+    ] = None,
     patterns: Annotated[str, typer.Option(help="How videos lose frames.")] = "half,third,bursts",
     frames: Annotated[int, typer.Option(min=3, help="Frames read from each video.")] = 60,
     limit: Annotated[int | None, typer.Option(min=1, help="Samples read from each folder.")] = None,
@@ -60,7 +71,10 @@ def evaluate(
         overwrite=overwrite,
         record=record,
         two_way=two_way,
+        baseline=baseline,
+        compress=compress,
     )
+    logging.basicConfig(format="%(message)s")
     with progress_bar("Scoring") as report:
         results = run(paths, options, report)
     if as_json:
@@ -83,7 +97,9 @@ def _print_tables(results: "Results") -> None:
     for table in mean_tables(results):
         first, *others = table.header
         columns = [Column(first, overflow="fold"), *(Column(h, justify="right") for h in others)]
-        shown = Table(*columns, box=box.SIMPLE_HEAD)
+        shown = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         for row in table.rows:
             shown.add_row(*(Text(text, "bold" if best else "") for text, best in row))
         print(Text(table.title, "bold"), shown)
+    if results.skipped:
+        print(f"Skipped as unreadable: {len(results.skipped)}")

@@ -3,8 +3,9 @@
 import logging
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,8 +13,8 @@ from confvfi.cli.options import Device
 from confvfi.errors import ConfvfiError
 
 if TYPE_CHECKING:
-    from confvfi.models.checkpoint import Quality
-    from confvfi.training.job import Job
+    from confvfi.training.job import TrainingJob
+    from confvfi.training.recorder import TrainingStatus
 
 
 def train(
@@ -40,6 +41,23 @@ def train(
     steps: Annotated[int | None, typer.Option(min=1)] = None,
     batch_size: Annotated[int | None, typer.Option(min=1)] = None,
     learning_rate: Annotated[float | None, typer.Option(min=0)] = None,
+    lpips: Annotated[
+        float | None,
+        typer.Option(min=0, help="Weight of LPIPS in the loss. Needs the lpips extra."),
+    ] = None,
+    detail: Annotated[
+        float | None, typer.Option(min=0, help="Weight of the term that keeps new frames sharp.")
+    ] = None,
+    compressed: Annotated[
+        float | None,
+        typer.Option(min=0, max=0.5, help="Share of samples that go through VP8 or H.264 first."),
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="What to call the model (after the output folder).")
+    ] = None,
+    licence: Annotated[
+        str, typer.Option(help="The licence that the checkpoint states.")
+    ] = "All rights reserved",
     device: Device = "auto",
     seed: int = 0,
     compile: Annotated[
@@ -51,37 +69,47 @@ def train(
 ) -> None:
     """Train a model, or fine-tune one on your own calls."""
     from confvfi.inference.devices import find_devices
-    from confvfi.models.checkpoint import read_info
+    from confvfi.models.checkpoint import MODEL_FILE, STATE_FILE, read_info
     from confvfi.models.config import STDCNetConfig
-    from confvfi.models.registry import CONFIGS, resolve
-    from confvfi.training.job import Job
+    from confvfi.models.registry import CONFIGS, resolve, shipped
+    from confvfi.training.job import TrainingJob
     from confvfi.training.recipes import find_recipe
+    from confvfi.training.resuming import saved_settings
 
     device = find_devices(device)[0]
     start = resolve(fine_tune, device) if fine_tune else None
-    name = read_info(start).name if start else recipe
-    plan = find_recipe(name)
-    config = read_info(start).config if start else CONFIGS[name]
-    guide_path = None
-    if isinstance(config, STDCNetConfig) and config.guide and not start:
-        guide_path = resolve(guide, device)
-        if read_info(guide_path).config != config.guide:
-            raise ConfvfiError(f"{guide} cannot guide {name}: it is not a pmcrnet")
+    recipe = read_info(start).recipe if start else recipe
+    plan = find_recipe(recipe)
     plan = plan.for_cpu() if device == "cpu" else plan
     plan = plan.for_fine_tuning() if start else plan
-    plan = replace(
-        plan,
-        steps=steps or plan.steps,
-        batch_size=batch_size or plan.batch_size,
-        learning_rate=learning_rate or plan.learning_rate,
-    )
+    config = read_info(start).config if start else CONFIGS[recipe]
+    out, guide_path = out or Path("runs", recipe), None
+    if (out / STATE_FILE).exists():
+        if (out / MODEL_FILE).exists() and (other := read_info(out / MODEL_FILE).recipe) != recipe:
+            raise ConfvfiError(f"{out} holds a run of {other}: choose another output folder")
+        config, plan = saved_settings(out / STATE_FILE)
+    elif isinstance(config, STDCNetConfig) and config.guide and not start:
+        guide_path = resolve(guide, device)
+        if read_info(guide_path).config != config.guide:
+            raise ConfvfiError(f"{guide} cannot guide {recipe}: it is not a pmcrnet")
+    chosen: dict[str, Any] = {
+        "steps": steps,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "lpips_weight": lpips,
+        "detail_weight": detail,
+        "compressed_share": compressed,
+    }
+    folder = out.resolve().name
     _run(
-        Job(
-            name=name,
+        TrainingJob(
+            name=name or (f"{folder}-custom" if folder in ("auto", *shipped()) else folder),
+            recipe_name=recipe,
+            licence=licence,
             config=config,
-            recipe=plan,
+            recipe=replace(plan, **{key: v for key, v in chosen.items() if v is not None}),
             data=data,
-            output=out or Path("runs", name),
+            output=out,
             device=device,
             validation_data=validation,
             start_from=start,
@@ -94,20 +122,20 @@ def train(
     )
 
 
-def _run(job: "Job") -> None:
+def _run(job: "TrainingJob") -> None:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # a damaged file is named once, by us
     logging.basicConfig(format="%(message)s")
     from confvfi.cli.progress import progress_bar
     from confvfi.training import loop
 
+    say = partial(print, flush=True)
     with progress_bar(f"Training {job.name}") as show:
 
-        def report(progress: float, step: int, loss: float, quality: "Quality | None") -> None:
-            show(round(1000 * progress), 1000)
-            if quality:
-                gain = f"{quality.gain_over_blend:+.2f} dB over a cross-fade"
-                print(f"step {step}: loss {loss:.3f}, {quality.psnr:.2f} dB, {gain}")
+        def report(status: "TrainingStatus") -> None:
+            show(round(1000 * status.progress), 1000)
+            if status.quality:
+                say(status.describe())
 
-        loop.train(job, report)
+        loop.train(job, report, say)
     if os.environ.get("RANK", "0") == "0":
-        print(f"The model is {job.checkpoint}")
+        say(f"The model is {job.checkpoint}")

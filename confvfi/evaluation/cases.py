@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import cv2
+import numpy as np
+
 from confvfi.errors import ConfvfiError
 from confvfi.media.colour import Image
 from confvfi.media.picture import Picture
@@ -14,7 +17,7 @@ PATTERNS = (*_STRIDES, "bursts")
 
 
 @dataclass(frozen=True)
-class Gap:
+class MissingFrame:
     """A missing frame and the given frames around it, by index."""
 
     index: int
@@ -41,15 +44,27 @@ class Case:
     in_rgb: bool = False  # images are scored in RGB, as papers do, and videos on luma
     first_scored: int = 0
     two_way: bool = False  # models also get the frame after a gap's last, as in a file
+    warning: str | None = None
 
-    def gaps(self) -> Iterator[Gap]:
+    def gaps(self) -> Iterator[MissingFrame]:
         earliers = [None, *self.kept]
         laters = [*self.kept[2:], None] if self.two_way else [None] * len(self.kept)
         for (before, after), earlier, later in zip(
             pairwise(self.kept), earliers, laters, strict=False
         ):
             for index in range(max(before + 1, self.first_scored), after):
-                yield Gap(index, before, after, earlier, later)
+                yield MissingFrame(index, before, after, earlier, later)
+
+
+def busiest_window(before: Picture, after: Picture, side: int) -> tuple[slice, ...]:
+    """The square in which most moves."""
+    change = cv2.absdiff(before.y, after.y).astype(np.float32)
+    reach = 3 * side // 4 | 1
+    centre = cv2.minMaxLoc(cv2.blur(change, (reach, reach)))[3][::-1]
+    starts = (
+        max(0, min(c - side // 2, n - side)) for c, n in zip(centre, change.shape, strict=True)
+    )
+    return tuple(slice(start, start + side) for start in starts)
 
 
 def kept_indices(pattern: str, count: int) -> list[int]:

@@ -1,8 +1,10 @@
 """Finds the cases in videos and in the Vimeo90K, UCF101 and Middlebury layouts."""
 
+import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -11,17 +13,20 @@ import numpy as np
 
 from confvfi.errors import ConfvfiError
 from confvfi.evaluation.cases import Case, kept_indices
+from confvfi.evaluation.choppiness import choppiness
 from confvfi.media.colour import Image, from_rgb, to_rgb
 from confvfi.media.frames import planar_format, to_frame, to_picture
 from confvfi.media.limits import check_size
 from confvfi.media.picture import Picture
+from confvfi.media.transmission import transmit
 from confvfi.recordings.conform import Conformer, display_matrix, turning_filters
 from confvfi.recordings.formats import CONTAINERS
 from confvfi.recordings.source import Source
 
 MIDDLEBURY, VIMEO, UCF = "Middlebury-Other", "Vimeo90K", "UCF101"
 _VIDEO_SUFFIXES = {*CONTAINERS, ".mpg", ".mpeg", ".ts", ".flv"}
-_SMALLEST_SIDE = 32
+_MIN_SIDE = 32
+_MAX_FPS = 240
 
 
 @dataclass(frozen=True)
@@ -29,13 +34,16 @@ class Video:
     path: Path
     patterns: Sequence[str]
     frames: int
+    name: str
+    compression: tuple[str, int] | None = None  # a codec and kb/s, for the frames that are kept
 
     def cases(self) -> Iterator[Case]:
         with closing(Source(self.path)) as source:
             first = source.first
             turns = turning_filters(display_matrix(first))
             conform = Conformer((first.width, first.height), planar_format(first.format), turns)
-            frames = [conform(frame) for frame, _ in islice(source.frames(), self.frames)]
+            timed = [(conform(f), float(t)) for f, t in islice(source.frames(), self.frames)]
+        frames, seconds = zip(*timed, strict=True)
         pictures = [to_picture(frame) for frame in frames]
         _check_sizes(pictures, self.path)
 
@@ -44,9 +52,17 @@ class Video:
 
         for pattern in self.patterns:
             kept = kept_indices(pattern, len(pictures))
-            case = Case(pattern, self.path.name, pictures, kept, shown)
+            case = Case(pattern, self.name, pictures, kept, shown)
             if not any(case.gaps()):
                 raise ConfvfiError(f"{self.path}: {len(frames)} frames are too few for {pattern}")
+            if self.compression:
+                fps = len(kept) / max(seconds[-1], len(frames) / _MAX_FPS)
+                sent = transmit([pictures[index] for index in kept], *self.compression, fps)
+                received = dict(zip(kept, sent, strict=True))
+                case = replace(case, pictures=[received.get(*each) for each in enumerate(pictures)])
+            if fault := choppiness(pictures, seconds):
+                warning = f"{self.path} is already choppy ({fault}), so its scores mean little"
+                case = replace(case, warning=warning)
             yield case
 
 
@@ -58,9 +74,13 @@ class Images:
     name: str
     paths: Sequence[Path]
 
+    @property
+    def path(self) -> Path:
+        return self.paths[0].parent
+
     def cases(self) -> Iterator[Case]:
         pictures = [from_rgb(_read_image(path)) for path in self.paths]
-        _check_sizes(pictures, self.paths[0].parent)
+        _check_sizes(pictures, self.path)
         count = len(pictures)
         yield Case(self.dataset, self.name, pictures, range(0, count, 2), to_rgb, True, count - 2)
 
@@ -70,13 +90,27 @@ def find_samples(path: Path, patterns: Sequence[str], frames: int) -> Sequence[V
     if not path.exists():
         raise ConfvfiError(f"{path} does not exist")
     if not path.is_dir():
-        return [Video(path, patterns, frames)]
+        return [Video(path, patterns, frames, path.name)]
     if images := _middlebury(path) or _vimeo(path) or _ucf(path):
         return images
     files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in _VIDEO_SUFFIXES)
     if not files:
         raise ConfvfiError(f"{path} holds no videos, and no Vimeo90K, UCF101 or Middlebury layout")
-    return [Video(file, patterns, frames) for file in files]
+    return [Video(file, patterns, frames, file.name) for file in files]
+
+
+def named_apart(samples: Sequence[Video | Images]) -> list[Video | Images]:
+    """Each sample once. Those of one name are told apart by their folders."""
+    by_name: dict[str, dict[Path, Video | Images]] = defaultdict(dict)
+    for sample in samples:
+        by_name[sample.name][sample.path.parent.resolve() / sample.path.name] = sample
+    return [
+        replace(sample, name=os.path.relpath(path, os.path.commonpath(list(alike))))
+        if len(alike) > 1
+        else sample
+        for alike in by_name.values()
+        for path, sample in alike.items()
+    ]
 
 
 def _middlebury(root: Path) -> list[Images]:
@@ -119,5 +153,5 @@ def _read_image(path: Path) -> Image:
 def _check_sizes(pictures: Sequence[Picture], origin: Path) -> None:
     if not all(picture.same_format(pictures[0]) for picture in pictures):
         raise ConfvfiError(f"the images of {origin} differ in size")
-    if min(pictures[0].y.shape) < _SMALLEST_SIDE:
-        raise ConfvfiError(f"{origin} is too small to score: under {_SMALLEST_SIDE} pixels a side")
+    if min(pictures[0].y.shape) < _MIN_SIDE:
+        raise ConfvfiError(f"{origin} is too small to score: under {_MIN_SIDE} pixels a side")

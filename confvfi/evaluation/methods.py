@@ -12,7 +12,7 @@ import numpy as np
 from av.filter import Graph
 from numpy.typing import NDArray
 
-from confvfi.evaluation.cases import Case, Gap
+from confvfi.evaluation.cases import Case, MissingFrame
 from confvfi.inference.interpolator import Anchor, Interpolator, Neighbour
 from confvfi.media.fade import cross_fade
 from confvfi.media.frames import to_frame, to_picture
@@ -25,11 +25,11 @@ Arguments = tuple[Anchor, Anchor, float, Neighbour, Neighbour]
 _MINTERPOLATE = "fps=1:mi_mode=mci:mc_mode=aobmc:me_mode=bidir:vsbmc=1:scd=none"
 
 
-def arguments_for(model: Interpolator, case: Case) -> Callable[[Gap], Arguments]:
+def arguments_for(model: Interpolator, case: Case) -> Callable[[MissingFrame], Arguments]:
     """What `render` takes. Each given frame is prepared once, as in a call."""
     anchor = lru_cache(maxsize=6)(lambda index: model.prepare(case.pictures[index]))
 
-    def arguments(gap: Gap) -> Arguments:
+    def arguments(gap: MissingFrame) -> Arguments:
         earlier, later = (
             None if index is None else (anchor(index), gap.time_of(index))
             for index in (gap.earlier, gap.later)

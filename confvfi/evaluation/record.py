@@ -11,6 +11,7 @@ import cv2
 from confvfi.errors import ConfvfiError
 from confvfi.evaluation.cases import PATTERNS, Case
 from confvfi.evaluation.methods import with_model
+from confvfi.evaluation.metrics import METRICS
 from confvfi.evaluation.results import Results, mean_scores
 from confvfi.inference.interpolator import load_interpolator
 from confvfi.media.picture import Picture
@@ -23,11 +24,11 @@ _TIMED_FRAMES = 8
 def record(name: str, results: Results, footage: Case) -> Quality:
     """`name` is a model among the results. It is timed on `footage`, scaled to 640x360."""
     means = {group: scores for group, scores in results.means().items() if group in PATTERNS}
-    psnr, blend = (
-        mean_scores(s[method] for s in means.values())["psnr"] for method in (name, "blend")
-    )
+    own, blend = (mean_scores(s[method] for s in means.values()) for method in (name, "blend"))
     dataset = f"{len(results.clips[footage.group])} clips; {', '.join(means)}"
-    quality = Quality(dataset, round(psnr, 2), round(psnr - blend, 2), _cpu_ms(name, footage))
+    psnr, gain = round(own["psnr"], 2), round(own["psnr"] - blend["psnr"], 2)
+    looks = {key: round(own[key], METRICS[key].digits) for key in ("detail", "lpips") if key in own}
+    quality = Quality(dataset, psnr, gain, _cpu_ms(name, footage), **looks)
     path = resolve(name)
     try:
         record_quality(path, quality)

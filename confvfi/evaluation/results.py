@@ -34,6 +34,9 @@ def mean_scores(rows: Iterable[Scores]) -> Scores:
 class Results:
     metrics: list[str]
     methods: list[str]
+    baseline: str
+    skipped: list[str] = field(default_factory=list)  # the cause, for each unreadable sample
+    warnings: list[str] = field(default_factory=list)
     clips: dict[str, list[tuple[str, ByMethod]]] = field(default_factory=dict)  # by group
 
     def means(self) -> dict[str, ByMethod]:
@@ -45,9 +48,21 @@ class Results:
             means[ALL_PATTERNS] = self._mean(patterns)
         return means
 
+    def differences(self, means: ByMethod) -> ByMethod:
+        """Each method's scores less the baseline's."""
+        base = means[self.baseline]
+        return {
+            method: {name: value - base[name] for name, value in scores.items() if name in base}
+            for method, scores in means.items()
+        }
+
     def as_json(self) -> dict[str, Any]:
         return {
             "means": self.means(),
+            "baseline": self.baseline,
+            "differences": {group: self.differences(by) for group, by in self.means().items()},
+            "skipped": self.skipped,
+            "warnings": self.warnings,
             "published": {group: PUBLISHED[group] for group in self.clips if group in PUBLISHED},
             "clips": [
                 {"group": group, "name": name, "scores": scores}

@@ -14,7 +14,7 @@ _LIGHT_FLOOR, _CONTRAST_FLOOR = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 _SCALE_WEIGHTS = np.array([0.0448, 0.2856, 0.3001, 0.2363, 0.1333])
 _BAND_ROWS = 64  # few enough to stay in the cache
 
-LEAST_MULTISCALE_SIDE = 2 * _MARGIN * 2 ** (len(_SCALE_WEIGHTS) - 1) + 1
+MIN_MULTISCALE_SIDE = 2 * _MARGIN * 2 ** (len(_SCALE_WEIGHTS) - 1) + 1
 
 
 class Similarity:

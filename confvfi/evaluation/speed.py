@@ -15,7 +15,7 @@ from confvfi.inference.interpolator import Interpolator, load_interpolator
 from confvfi.media.picture import Picture
 from confvfi.workers.worker import LARGEST_GPU_BATCH
 
-_FRAMES, _FEWEST_FRAMES = 200, 3
+_FRAMES, _MIN_FRAMES = 200, 3
 _PAN = 4  # pixels between real frames
 
 
@@ -54,7 +54,7 @@ def _time_rounds(
     """In a round each stream prepares one real frame and gets one new one, as at half its rate."""
     pasts = [[interpolator.prepare(picture) for picture in pictures[-2:]] for _ in range(streams)]
     times: list[float] = []
-    while len(times) < _FEWEST_FRAMES or (len(times) < _FRAMES and sum(times) < seconds):
+    while len(times) < _MIN_FRAMES or (len(times) < _FRAMES and sum(times) < seconds):
         start, begun = time.perf_counter(), []
         for past in pasts:
             (earlier, before), after = (

@@ -10,7 +10,8 @@ import numpy as np
 
 from confvfi.errors import ConfvfiError
 from confvfi.inference.devices import find_devices
-from confvfi.inference.engine import Engine, Floats, Request
+from confvfi.inference.engine import Engine, EngineRequest
+from confvfi.inference.fields import Floats, indices_of
 from confvfi.media.fade import cross_fade
 from confvfi.media.picture import Picture
 from confvfi.models.checkpoint import read_info
@@ -34,7 +35,7 @@ Neighbour = tuple[Anchor, float] | None
 
 
 class Interpolator:
-    """Times are on a scale where `before` is at 0 and `after` at 1."""
+    """A loaded model. Times are on a scale where `before` is at 0 and `after` at 1."""
 
     def __init__(self, name: str, device: str, engine: Engine) -> None:
         self.name, self.device = name, device
@@ -87,7 +88,8 @@ class Interpolator:
     ) -> tuple[Floats, Floats]:
         """The motion from before to after in pixels, and the weight of `before`, at full size."""
         fields, cell = self._engine.fields(_request(before, after, t, earlier))
-        offsets, weights = np.split(fields[:-4], [(len(fields) - 4) // 3 * 2])
+        index = indices_of(fields)
+        offsets, weights = fields[: index.weights], fields[index.weights : index.residual]
         by_frame = weights.reshape(2, -1, *weights.shape[1:]) + 1e-9
         shares = (by_frame / by_frame.sum(1, keepdims=True))[:, :, None]
         to_before, to_after = (offsets.reshape(2, -1, 2, *offsets.shape[1:]) * shares).sum(1)
@@ -131,7 +133,7 @@ def _load_engine(path: Path, config: Config, device: str, threads: int | None) -
     return TorchEngine(path, threads)
 
 
-def _request(before: Anchor, after: Anchor, t: float, earlier: Neighbour) -> Request:
+def _request(before: Anchor, after: Anchor, t: float, earlier: Neighbour) -> EngineRequest:
     if not 0 <= t <= FURTHEST_PREDICTION:
         raise ConfvfiError(f"t is {t}, but must lie between 0 and {FURTHEST_PREDICTION:g}")
     past, when = earlier or (before, 0.0)
@@ -139,4 +141,4 @@ def _request(before: Anchor, after: Anchor, t: float, earlier: Neighbour) -> Req
         raise ConfvfiError("the frames differ in size, chroma subsampling or bit depth")
     if not _FURTHEST_EARLIER <= when <= _NEAREST_EARLIER:
         past, when = before, 0.0
-    return Request(before.encoded, after.encoded, past.encoded, t, when)
+    return EngineRequest(before.encoded, after.encoded, past.encoded, t, when)

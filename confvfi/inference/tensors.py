@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from confvfi.inference.engine import Fields
+from confvfi.inference.fields import Fields, map_indices
 from confvfi.media.picture import Picture
 from confvfi.models.config import Geometry
 from confvfi.models.planes import Planes, cell_size
@@ -25,6 +25,11 @@ def to_levels(samples: Tensor, peak: int) -> Tensor:
 
 def to_fields(synthesis: Synthesis, geometry: Geometry) -> Fields:
     offsets, weights, residual, softness, _ = synthesis
-    softness = torch.zeros_like(weights[:, :1]) if softness is None else softness
-    maps = torch.cat([offsets.flatten(1, 2), weights, residual, softness], 1)
-    return Fields(maps[0].float().cpu().numpy(), cell_size(synthesis, geometry))
+    index = map_indices(weights.shape[1])
+    maps = weights.new_zeros(index.end, *weights.shape[2:], dtype=torch.float32)
+    maps[: index.weights] = offsets[0].flatten(0, 1)
+    maps[index.weights : index.residual] = weights[0]
+    maps[index.residual : index.softness] = residual[0]
+    if softness is not None:
+        maps[index.softness] = softness[0, 0]
+    return Fields(maps.cpu().numpy(), cell_size(synthesis, geometry))

@@ -1,4 +1,4 @@
-"""From configs and checkpoints to networks, and back."""
+"""Building, loading and saving networks."""
 
 from pathlib import Path
 
@@ -10,11 +10,17 @@ from confvfi.models.config import Config, PMCRNetConfig
 from confvfi.models.network import Network
 from confvfi.models.pmcrnet import PMCRNet
 from confvfi.models.stdcnet import STDCNet
+from confvfi.models.stdcnet_guided import GuidedSTDCNet
+from confvfi.models.stdcnet_pair import PairSTDCNet
 
 
 def build_network(config: Config) -> Network:
-    """With untrained weights."""
-    return PMCRNet(config) if isinstance(config, PMCRNetConfig) else STDCNet(config)
+    """A network with untrained weights."""
+    if isinstance(config, PMCRNetConfig):
+        return PMCRNet(config)
+    if config.guide is None:
+        return STDCNet(config)
+    return GuidedSTDCNet(config) if config.frames > 2 else PairSTDCNet(config)
 
 
 def load_network(path: Path) -> Network:
@@ -28,7 +34,7 @@ def load_network(path: Path) -> Network:
 
 
 def save_network(path: Path, info: ModelInfo, network: Network) -> None:
-    """Kernels are stored in half precision, which halves the file and costs under 0.01 dB."""
+    """Write a checkpoint. Kernels are stored in half precision, which costs under 0.01 dB."""
     weights = {
         name: (tensor.half() if tensor.ndim > 1 else tensor).contiguous().cpu().numpy()
         for name, tensor in network.state_dict().items()

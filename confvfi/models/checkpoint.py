@@ -14,18 +14,21 @@ from safetensors.numpy import load_file, save
 from confvfi.errors import ConfvfiError
 from confvfi.models.config import Config, config_from_json, config_to_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MODEL_FILE, STATE_FILE = "model.safetensors", "state.safetensors"  # in a run's folder
 _HEADER_KEY = "confvfi"
 
 
 @dataclass(frozen=True)
 class Quality:
-    """Luma PSNR in dB on `dataset`, and the time of one 640x360 frame on one CPU thread."""
+    """Scores of luma on `dataset`, and the time of one 640x360 frame on one CPU thread."""
 
     dataset: str
     psnr: float
     gain_over_blend: float
     cpu_ms: float | None = None
+    detail: float | None = None
+    lpips: float | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,12 @@ class ModelInfo:
     config: Config
     quality: Quality | None = None
     training: Mapping[str, Any] = field(default_factory=dict)
+    licence: str | None = None
+
+    @property
+    def recipe(self) -> str:
+        """The recipe that fine-tunes it. In format 1, that is also the model's name."""
+        return str(self.training.get("recipe", self.name))
 
 
 @contextmanager
@@ -47,7 +56,11 @@ def _reading(path: Path) -> Iterator[None]:
 
 def read_info(path: Path) -> ModelInfo:
     with _reading(path), safe_open(path, "numpy") as file:
-        record = json.loads((file.metadata() or {})[_HEADER_KEY])
+        header = file.metadata() or {}
+        if _HEADER_KEY not in header:
+            kind = f"a training state: use its run's {MODEL_FILE}" if "plan" in header else ""
+            raise ConfvfiError(f"{path} is not a confvfi checkpoint{kind and ', but '}{kind}")
+        record = json.loads(header[_HEADER_KEY])
         if record["format"] > FORMAT_VERSION:
             raise ConfvfiError(
                 f"{path} has checkpoint format {record['format']}, and this release reads up to "
@@ -55,7 +68,7 @@ def read_info(path: Path) -> ModelInfo:
             )
         quality = Quality(**record["quality"]) if record["quality"] else None
         config = config_from_json(record["config"])
-        return ModelInfo(record["name"], config, quality, record["training"])
+        return ModelInfo(record["name"], config, quality, record["training"], record.get("licence"))
 
 
 def read_weights(path: Path) -> dict[str, NDArray[Any]]:

@@ -1,4 +1,4 @@
-"""What a checkpoint must say for its network to be rebuilt. Free of torch."""
+"""Network configs: all that is needed to rebuild a checkpoint's network. Free of torch."""
 
 import math
 from dataclasses import asdict, dataclass
@@ -72,10 +72,14 @@ class STDCNetConfig(NetworkConfig):
     kernel: int = 5
     tap_spacing: float = 1.0
     guide: PMCRNetConfig | None = None
-    """A frozen PMCRNet that aligns the frames first and centres the deformable kernels."""
+    """A PMCRNet that aligns the frames first and centres the deformable kernels."""
+    frames: int = 2
+    """With 3, the earlier frame is read too, and the guide shrinks the picture for itself."""
 
     @property
     def levels(self) -> int:
+        if self.frames > 2:
+            return len(self.widths) + 1
         return max(len(self.widths), self.guide.levels if self.guide else 0)
 
 

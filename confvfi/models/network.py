@@ -1,4 +1,4 @@
-"""What the two architectures have in common."""
+"""The base class of the networks, and the layers that they share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from confvfi.models.synthesis import Synthesis
 Encoded = Sequence[Tensor]
 
 
-class Timing(NamedTuple):
+class FrameTimes(NamedTuple):
     """Times shaped (batch, 1, 1, 1), on a scale where the two real frames stand at 0 and 1."""
 
     t: Tensor
@@ -36,17 +36,21 @@ class Timing(NamedTuple):
 class Network(nn.Module, ABC):
     config: Config
 
+    def find_guide(self) -> "Network | None":
+        guide = getattr(self, "guide", None)
+        return guide if isinstance(guide, Network) else None
+
     @abstractmethod
     def encode(self, image: Tensor) -> Encoded:
         """The work that depends on one real frame alone, so a stream does it once a frame."""
 
     @abstractmethod
     def decode(
-        self, before: Encoded, after: Encoded, earlier: Encoded, timing: Timing
+        self, before: Encoded, after: Encoded, earlier: Encoded, timing: FrameTimes
     ) -> list[Synthesis]:
         """Estimates of the frame at `timing.t`, coarsest first. The last is the result."""
 
-    def forward(self, images: Tensor, timing: Timing) -> list[Synthesis]:
+    def forward(self, images: Tensor, timing: FrameTimes) -> list[Synthesis]:
         """`images` holds the batches before, after and earlier, one behind the other."""
         before, after, earlier = zip(*(part.chunk(3) for part in self.encode(images)), strict=True)
         return self.decode(before, after, earlier, timing)
@@ -57,6 +61,11 @@ class Network(nn.Module, ABC):
         for parameter in self.parameters():
             if parameter.ndim in layouts:
                 parameter.data = parameter.data.contiguous(memory_format=layouts[parameter.ndim])
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether bfloat16 is faster than single precision there."""
+    return device.type == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def output_layer(inputs: int, outputs: int) -> nn.ConvTranspose2d:

@@ -27,8 +27,12 @@ def working_image(planes: Planes, geometry: Geometry) -> Tensor:
     shrink, height, width = geometry
     luma = F.avg_pool2d(planes.luma, shrink, ceil_mode=True) if shrink > 1 else planes.luma
     chroma = F.interpolate(planes.chroma, luma.shape[-2:], mode="bilinear")
-    padding = (0, width - int(luma.shape[-1]), 0, height - int(luma.shape[-2]))
-    return F.pad(torch.cat([luma, chroma], 1), padding, mode="replicate")
+    return padded(torch.cat([luma, chroma], 1), height, width)
+
+
+def padded(image: Tensor, height: int, width: int) -> Tensor:
+    padding = (0, width - int(image.shape[-1]), 0, height - int(image.shape[-2]))
+    return F.pad(image, padding, mode="replicate")
 
 
 def cell_size(synthesis: Synthesis, geometry: Geometry) -> int:
@@ -44,13 +48,13 @@ def render(
     luma = synthesise(synthesis, before.luma, after.luma, cubic, (cell, cell), slice(0, 1))
     if synthesis.softness is not None:
         softness = enlarge(synthesis.softness, cell)[..., : luma.shape[-2], : luma.shape[-1]]
-        luma = torch.lerp(luma, _blur(luma), softness)
+        luma = torch.lerp(luma, blur(luma), softness)
     chroma_cell = cell / rows, cell / columns
     chroma = synthesise(synthesis, before.chroma, after.chroma, cubic, chroma_cell, slice(1, 3))
     return Planes(luma, chroma)
 
 
-def _blur(luma: Tensor) -> Tensor:
-    padded = F.pad(luma, (1, 1, 1, 1), mode="replicate")
-    rows = padded[..., :-2] + 2 * padded[..., 1:-1] + padded[..., 2:]
+def blur(luma: Tensor) -> Tensor:
+    wide = F.pad(luma, (1, 1, 1, 1), mode="replicate")
+    rows = wide[..., :-2] + 2 * wide[..., 1:-1] + wide[..., 2:]
     return (rows[..., :-2, :] + 2 * rows[..., 1:-1, :] + rows[..., 2:, :]) / 16

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from confvfi.models import trajectory
 from confvfi.models.config import PMCRNetConfig
 from confvfi.models.formulas import RESIDUAL_UNIT, centred
-from confvfi.models.network import Encoded, Network, Timing, convolution, output_layer
+from confvfi.models.network import Encoded, FrameTimes, Network, convolution, output_layer
 from confvfi.models.synthesis import Synthesis, enlarge, synthesise, warp
 
 SHORTCUT_GAIN = 0.7  # keeps a sum of two near unit size
@@ -24,8 +24,8 @@ class ChannelShuffle(nn.Module):
         return torch.unflatten(features, 1, (self.groups, -1)).transpose(1, 2).flatten(1, 2)
 
 
-class Decoder(nn.Module):
-    """Figure 1. Reads one level, and writes motion, a mask and a residual at the next finer one."""
+class LevelDecoder(nn.Module):
+    """Figure 1's decoder: from one level, motion, a mask and a residual at the next finer one."""
 
     def __init__(self, inputs: int, width: int, coarser_width: int, config: PMCRNetConfig) -> None:
         super().__init__()
@@ -60,7 +60,7 @@ class Decoder(nn.Module):
 
 
 class PMCRNet(Network):
-    """An encoded frame is its image from level 0 down, then its features from level 1 down."""
+    """The network. An encoded frame is its image from level 0 down, then its features from 1."""
 
     config: PMCRNetConfig
 
@@ -77,7 +77,7 @@ class PMCRNet(Network):
         for features, (coarser, width) in zip(config.encoder_widths[::-1], widths, strict=False):
             context = self.motion_channels + 1 + 3 + 3 if coarser else 0
             inputs = config.compared_frames * features + context + 2 * config.trajectory
-            self.decoders.append(Decoder(inputs, width, coarser, config))
+            self.decoders.append(LevelDecoder(inputs, width, coarser, config))
 
     def encode(self, image: Tensor) -> Encoded:
         images, features = [image], [centred(image)]
@@ -88,7 +88,7 @@ class PMCRNet(Network):
         return images + features[1:]
 
     def decode(
-        self, before: Encoded, after: Encoded, earlier: Encoded, timing: Timing
+        self, before: Encoded, after: Encoded, earlier: Encoded, timing: FrameTimes
     ) -> list[Synthesis]:
         frames, levels = (before, after, earlier), self.config.levels
         batch, _, height, width = before[levels - 1].shape
@@ -122,7 +122,7 @@ class PMCRNet(Network):
             estimates.append(estimate)
         return estimates
 
-    def _flows(self, motion: Tensor, timing: Timing) -> list[Tensor]:
+    def _flows(self, motion: Tensor, timing: FrameTimes) -> list[Tensor]:
         if self.config.trajectory:
             return trajectory.path_flows(motion, timing)
         # The published flows are for the midpoint; other times lie on the same line.
@@ -134,7 +134,7 @@ class PMCRNet(Network):
         mask: Tensor,
         residual: Tensor,
         softness: Tensor | None,
-        timing: Timing,
+        timing: FrameTimes,
     ) -> Synthesis:
         flows = self._flows(motion, timing)
         mask = torch.sigmoid(mask + timing.blend_prior)

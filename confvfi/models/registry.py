@@ -4,13 +4,16 @@ import math
 from pathlib import Path
 
 from confvfi.errors import ConfvfiError
-from confvfi.models.checkpoint import Quality, read_info
+from confvfi.models.checkpoint import MODEL_FILE, STATE_FILE, Quality, read_info
 from confvfi.models.config import Config, PMCRNetConfig, STDCNetConfig
 
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
 FAST_PATH = "pmcrnet-nano"
 REAL_TIME_MS = 1000 / 30
 CLEAR_MARGIN_DB = 0.1
+_DB_PER_DOUBLED_COST = 0.05
+_DB_PER_LOG_LPIPS = 5.0  # 1 % of LPIPS for 0.05 dB, about the rate at which training trades them
+_DB_PER_LOG_DETAIL = 2.0
 
 _PMCRNET = PMCRNetConfig(
     encoder_widths=(16, 32, 64, 96, 96),
@@ -69,16 +72,27 @@ def real_time(device: str) -> dict[str, Quality]:
 def ranked(device: str) -> list[str]:
     """The models that `auto` uses, best first. Each is clearly better than every cheaper one."""
     ladder: list[str] = []
-    bar = -math.inf
-    for name, quality in real_time(device).items():
-        if quality.gain_over_blend >= bar:
+    scores = real_time(device)
+    for name, quality in scores.items():
+        if not ladder or _worth_its_cost(quality, scores[ladder[0]]):
             ladder.insert(0, name)
-            bar = quality.gain_over_blend + CLEAR_MARGIN_DB
     return ladder
 
 
+def _worth_its_cost(dearer: Quality, cheaper: Quality) -> bool:
+    """Whether it is clearly better, counting each score that both have as so many dB."""
+    lead, margin = dearer.gain_over_blend - cheaper.gain_over_blend, CLEAR_MARGIN_DB
+    if dearer.lpips and cheaper.lpips:
+        lead += _DB_PER_LOG_LPIPS * math.log(cheaper.lpips / dearer.lpips)
+    if dearer.detail and cheaper.detail:
+        lead += _DB_PER_LOG_DETAIL * (abs(math.log(cheaper.detail)) - abs(math.log(dearer.detail)))
+    if dearer.cpu_ms and cheaper.cpu_ms:
+        margin = max(margin, _DB_PER_DOUBLED_COST * math.log2(dearer.cpu_ms / cheaper.cpu_ms))
+    return lead >= margin
+
+
 def resolve(model: str, device: str = "cpu") -> Path:
-    """The checkpoint that `auto`, a name or a path stands for."""
+    """The checkpoint that `auto`, a name, a path or a run's folder stands for."""
     if model == "auto":
         if not (best := ranked(device)):
             raise ConfvfiError(
@@ -93,8 +107,13 @@ def resolve(model: str, device: str = "cpu") -> Path:
             "and pass the checkpoint's path as the model"
         )
     path = Path(model).expanduser()
+    run = path.parent if path.name == STATE_FILE else path
+    if (run / MODEL_FILE).is_file():
+        path = run / MODEL_FILE
     if not path.is_file():
         names = ", ".join(["auto", *shipped()])
-        raise ConfvfiError(f"no model {model!r}: give one of {names}, or a checkpoint's path")
+        raise ConfvfiError(
+            f"no model {model!r}: give one of {names}, a checkpoint's path or a run's folder"
+        )
     read_info(path)
     return path

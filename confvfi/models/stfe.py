@@ -7,8 +7,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-FRAMES = 2
-
 
 def mix_along(features: Tensor, axis: int, length: int, mlp: nn.Module) -> Tensor:
     """Cut `axis` into chunks of `length`, and pass each length x D piece of one through `mlp`.
@@ -51,14 +49,14 @@ class SpatialBlock(nn.Module):
 
 
 class TemporalBlock(nn.Module):
-    """Figure 3: the same pixel of both frames, through one MLP."""
+    """Figure 3: the same pixel of every frame, through one MLP."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.temporal, self.projection = nn.Linear(width, width), nn.Linear(width, width)
 
     def forward(self, features: Tensor) -> Tensor:
-        mixed: Tensor = self.projection(mix_along(features, 1, FRAMES, self.temporal))
+        mixed: Tensor = self.projection(mix_along(features, 1, features.shape[1], self.temporal))
         return mixed
 
 

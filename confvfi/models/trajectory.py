@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from confvfi.models import formulas
-from confvfi.models.network import Timing
+from confvfi.models.network import FrameTimes
 from confvfi.models.synthesis import enlarge, warp
 
 PATH_CHANNELS = 6
@@ -20,20 +20,20 @@ UPDATE_CHANNELS = PATH_CHANNELS + 4  # and four gates
 CUE_CHANNELS = 9
 
 
-class Evidence(NamedTuple):
+class Match(NamedTuple):
     steps: Tensor  # what matching would add to velocity and curvature
     cues: Tensor  # for the decoder: the steps, contrast, mismatches and luma differences
     motion_doubt: Tensor  # from 0 where the frames already agree to 1
     picture_doubt: Tensor
 
 
-def path_flows(path: Tensor, timing: Timing) -> list[Tensor]:
+def path_flows(path: Tensor, timing: FrameTimes) -> list[Tensor]:
     """From the new frame to the frames before, after and earlier."""
     velocity, curvature, bend = path.chunk(3, 1)
     return list(formulas.path_offsets(velocity, curvature, bend, timing.t, timing.earlier))
 
 
-def match(lumas: list[Tensor], path: Tensor, timing: Timing) -> Evidence:
+def match(lumas: list[Tensor], path: Tensor, timing: FrameTimes) -> Match:
     """One Lucas-Kanade step for velocity and curvature, and how far to trust it.
 
     Small networks learn this division by the local contrast badly, and it is what makes motion
@@ -58,10 +58,10 @@ def match(lumas: list[Tensor], path: Tensor, timing: Timing) -> Evidence:
     levels = formulas.level_cue(torch.log(energies + formulas.ENERGY_FLOOR))
     cues = torch.cat([steps, levels, formulas.DIFFERENCE_GAIN * cells[:, -2:].detach()], 1)
     motion_doubt, picture_doubt = formulas.squared_doubts(energies[:, :1], energies[:, 1:2])
-    return Evidence(steps, cues, motion_doubt.sqrt(), picture_doubt.sqrt())
+    return Match(steps, cues, motion_doubt.sqrt(), picture_doubt.sqrt())
 
 
-def advance(path: Tensor, evidence: Evidence, update: Tensor, timing: Timing) -> Tensor:
+def advance(path: Tensor, evidence: Match, update: Tensor, timing: FrameTimes) -> Tensor:
     """Apply a decoder's corrections, and as much of the matching step as it chooses."""
     moved = formulas.advance_path(
         path[:, :4].chunk(2, 1),

@@ -18,6 +18,7 @@ VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts"
 _VIMEO_LISTS = {"tri_trainlist.txt": 3, "sep_trainlist.txt": 7}
 _VIMEO_PIXELS = 448 * 256
 _VALIDATION_SHARE = 0.05
+_NAMED_SUBJECTS = 8
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +67,14 @@ def split_clips(clips: list[Clip]) -> tuple[list[Clip], list[Clip]]:
     held_out = set(subjects[: max(1, round(_VALIDATION_SHARE * len(subjects)))])
     training = [clip for clip in clips if clip.subject not in held_out]
     return training or clips, [clip for clip in clips if clip.subject in held_out]
+
+
+def describe(clips: list[Clip]) -> str:
+    """Such as `3 clips, 900 frames, 2 subjects (ann, bo)`."""
+    subjects = sorted({clip.subject for clip in clips})
+    counts = {"clip": len(clips), "frame": sum(c.frames for c in clips), "subject": len(subjects)}
+    names = ", ".join(subjects[:_NAMED_SUBJECTS]) + ", ..." * (len(subjects) > _NAMED_SUBJECTS)
+    return ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items()) + f" ({names})"
 
 
 def clip_weights(clips: list[Clip]) -> list[float]:

@@ -4,13 +4,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from confvfi.models.checkpoint import MODEL_FILE, STATE_FILE
 from confvfi.models.config import Config, config_to_json
 from confvfi.training.recipes import Recipe
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class TrainingJob:
     name: str
+    recipe_name: str
+    licence: str = "All rights reserved"
     config: Config
     recipe: Recipe
     data: Path
@@ -27,17 +30,18 @@ class Job:
 
     @property
     def checkpoint(self) -> Path:
-        return self.output / "model.safetensors"
+        return self.output / MODEL_FILE
 
     @property
     def state(self) -> Path:
-        return self.output / "state.safetensors"
+        return self.output / STATE_FILE
 
     def plan(self) -> dict[str, Any]:
         """What must not change when a run resumes."""
         return {
             "model": config_to_json(self.config),
             "data folder": self.data.resolve().name,
+            "kind of start": "fine-tuning" if self.start_from else "untrained",
             "minutes": self.minutes,
             "seed": self.seed,
             **asdict(self.recipe),

@@ -8,12 +8,13 @@ from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from confvfi.models.config import Config
-from confvfi.models.network import Network
-from confvfi.models.planes import working_image
+from confvfi.models.network import Network, has_bfloat16
+from confvfi.models.planes import render, working_image
 from confvfi.models.synthesis import Synthesis
 from confvfi.training.batches import Batch, draw_batch
-from confvfi.training.losses import DISTANCES, coarse_loss, final_loss
+from confvfi.training.losses import DISTANCES, coarse_loss
 from confvfi.training.optimisers import make_optimisers
+from confvfi.training.perceptual import PerceptualLoss
 from confvfi.training.processes import process_count
 from confvfi.training.recipes import Recipe
 from confvfi.training.reservoir import Reservoir
@@ -25,7 +26,8 @@ def estimate(
     network: Callable[..., list[Synthesis]], config: Config, batch: Batch
 ) -> list[Synthesis]:
     images = working_image(batch.inputs, batch.geometry(config))
-    with torch.autocast("cuda", torch.bfloat16, enabled=images.is_cuda, cache_enabled=False):
+    device = images.device
+    with torch.autocast(device.type, torch.bfloat16, has_bfloat16(device), cache_enabled=False):
         return network(images, batch.timing)
 
 
@@ -35,6 +37,7 @@ class Learner:
     ) -> None:
         device = reservoir.tiles.device
         self._network, self._recipe, self._reservoir = network, recipe, reservoir
+        self.perceptual = PerceptualLoss(recipe, device)
         self._rate = torch.zeros((), device=device)
         self._coarse_weight = torch.zeros((), device=device)
         self.optimisers = make_optimisers(network, recipe, self._rate)
@@ -62,7 +65,9 @@ class Learner:
         config, distance = self._network.config, DISTANCES[self._recipe.loss]
         batch = draw_batch(self._reservoir, self._recipe, self._batch_size, size, shrink)
         estimates = estimate(self._forward, config, batch)
-        loss = reported = final_loss(estimates[-1], batch, config, distance)
+        geometry = batch.geometry(config)
+        made = render(estimates[-1], batch.frame(0), batch.frame(1), geometry, config.cubic)
+        loss = reported = distance(made, batch.target) + self.perceptual(made.luma, batch)
         if coarse:
             loss = loss + self._coarse_weight * coarse_loss(estimates, batch, config, distance)
         self._network.zero_grad()

@@ -1,4 +1,4 @@
-"""How far a network's estimates are from the true frame."""
+"""Reconstruction losses: how far a network's estimates are from the true frame."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from confvfi.models.config import Config
-from confvfi.models.planes import Planes, render, working_image
+from confvfi.models.planes import Planes, working_image
 from confvfi.models.synthesis import Synthesis, synthesise, warp
 from confvfi.training.batches import Batch
 
@@ -38,11 +38,6 @@ DISTANCES: dict[str, Distance] = {
     "l1": l1,
     "charbonnier-census": charbonnier_census,
 }
-
-
-def final_loss(estimate: Synthesis, batch: Batch, config: Config, distance: Distance) -> Tensor:
-    made = render(estimate, batch.frame(0), batch.frame(1), batch.geometry(config), config.cubic)
-    return distance(made, batch.target)
 
 
 def coarse_loss(

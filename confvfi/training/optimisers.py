@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 
+from confvfi.models.network import has_bfloat16
 from confvfi.training.recipes import Recipe
 
 _MOMENTUM = 0.95
@@ -45,7 +46,7 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonalise(matrices.mT).mT
     x: Tensor = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    x = x.bfloat16() if x.is_cuda else x
+    x = x.bfloat16() if has_bfloat16(x.device) else x
     a, b, c = _NEWTON_SCHULZ
     for _ in range(5):
         gram = x @ x.mT

@@ -1,4 +1,4 @@
-"""What to train and how. Free of torch."""
+"""Training recipes. Free of torch."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,7 +9,16 @@ from confvfi.errors import ConfvfiError
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """Hyperparameters. A field that a saved state lacks takes its default when the run resumes."""
+
     loss: Literal["log-mse", "charbonnier-census", "l1"] = "log-mse"
+    detail_weight: float = 0.0
+    """Of the term that keeps as much fine detail in a new frame as the real ones have."""
+    lpips_weight: float = 0.0
+    """Of the perceptual term, which needs the `lpips` extra."""
+    lpips_share: float = 0.5
+    """Of a batch's samples, and `lpips_window` of a crop's side: VGG16 is costly."""
+    lpips_window: float = 2 / 3
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: float = 2e-3
     final_learning_rate: float = 0.0
@@ -25,9 +34,12 @@ class Recipe:
     any_time: bool = True
     """Draw gaps of any length and any t, with an earlier frame. Otherwise plain triplets."""
     prediction_share: float = 0.4
-    """The share of unstaged samples whose target lies after both real frames."""
+    """The share of samples with real motion whose target lies after both real frames."""
     synthetic: bool = True
-    """Add camera motion, moving cut-outs, colour changes, noise and compression."""
+    """Add camera motion, moving cut-outs, overlays, colour changes and noise."""
+    compressed_share: float = 0.0
+    """Of the samples, up to a half: those whose real frames have been through VP8 or H.264."""
+    freeze_guide: bool = True
     quarter_turns: bool = True
     coarse_weight: float = 0.1
     """Of the losses at coarser levels. It falls to zero over the first quarter of training."""
@@ -48,13 +60,18 @@ class Recipe:
         """Small batches of small crops: a CPU learns more from many cheap steps."""
         if not self.any_time:
             return self
-        crops = tuple((96, shrink) for _, shrink in self.crops)
-        return replace(self, batch_size=8, crops=crops, learning_rate=self.learning_rate / 2)
+        crops = tuple((min(96, 192 // shrink), shrink) for _, shrink in self.crops)
+        return replace(self, batch_size=16, crops=crops, learning_rate=self.learning_rate / 2)
 
     def for_fine_tuning(self) -> "Recipe":
         rate, steps = self.learning_rate / 10, self.steps // 10
         return replace(
-            self, learning_rate=rate, final_learning_rate=0, steps=steps, coarse_weight=0
+            self,
+            learning_rate=rate,
+            final_learning_rate=0,
+            steps=steps,
+            coarse_weight=0,
+            freeze_guide=False,
         )
 
 
@@ -62,11 +79,21 @@ _AS_PUBLISHED = Recipe(
     steps=0, optimiser="adamw", warm_up=0, any_time=False, prediction_share=0, synthetic=False
 )
 
+_FOR_CALLS = Recipe(steps=0, detail_weight=1.0, compressed_share=0.2)
+
 RECIPES = {
-    "pmcrnet-nano": Recipe(steps=40_000, batch_size=48),
-    "pmcrnet": Recipe(steps=60_000, batch_size=32, crops=((192, 1), (192, 2), (192, 1))),
-    "stdcnet": Recipe(
-        steps=40_000, batch_size=24, crops=((160, 1), (160, 2), (160, 1)), coarse_weight=0
+    "pmcrnet-nano": replace(
+        _FOR_CALLS, steps=40_000, batch_size=48, crops=((160, 1), (160, 2), (160, 1), (96, 3))
+    ),
+    "pmcrnet": replace(
+        _FOR_CALLS, steps=60_000, batch_size=32, crops=((192, 1), (192, 2), (192, 1))
+    ),
+    "stdcnet": replace(
+        _FOR_CALLS,
+        steps=40_000,
+        batch_size=24,
+        crops=((160, 1), (160, 2), (160, 1)),
+        coarse_weight=0,
     ),
     "pmcrnet-paper": replace(
         _AS_PUBLISHED,

@@ -1,8 +1,11 @@
-"""What a run leaves behind as it goes: curves, scores, the model and its state."""
+"""Logging and checkpointing during a run: curves, scores, the model and its state."""
 
 import math
 import time
 from collections.abc import Callable
+from dataclasses import asdict
+from datetime import timedelta
+from typing import NamedTuple
 
 import torch
 from torch.utils.tensorboard import SummaryWriter
@@ -12,24 +15,48 @@ from confvfi.models.build import save_network
 from confvfi.models.checkpoint import ModelInfo, Quality
 from confvfi.models.network import Network
 from confvfi.training.clips import Clip
-from confvfi.training.job import Job
+from confvfi.training.job import TrainingJob
 from confvfi.training.learner import Learner
 from confvfi.training.processes import process_count
 from confvfi.training.state import Position, save_state
 from confvfi.training.validation import Validation
 
-Report = Callable[[float, int, float, Quality | None], None]
-"""Is told the progress from 0 to 1, the step, the loss, and the score when there is a new one."""
+
+class TrainingStatus(NamedTuple):
+    """What a run reports every few steps."""
+
+    position: Position
+    progress: float  # from 0 to 1
+    loss: float | None  # none before the first step
+    quality: Quality | None  # when there is a new score
+
+    def describe(self) -> str:
+        """One line with the score and the time left."""
+        position, quality = self.position, self.quality
+        assert quality is not None
+        parts = [f"{quality.psnr:.2f} dB", f"{quality.gain_over_blend:+.2f} over a cross-fade"]
+        if position.step and position.first_psnr is not None:
+            parts.append(f"{quality.psnr - position.first_psnr:+.2f} since step 0")
+        parts.append(f"detail {quality.detail:.2f}")
+        if quality.lpips is not None:
+            parts.append(f"LPIPS {quality.lpips:.4f}")
+        if position.seconds and 0 < self.progress < 1:
+            left = position.seconds * (1 / self.progress - 1)
+            parts.append(f"{timedelta(seconds=round(left))} left")
+        return f"step {position.step}: {', '.join(parts)}"
+
+
+Report = Callable[[TrainingStatus], None]
 
 _LOG_EVERY = 20
 
 
 class Recorder:
-    """Only the first process has one."""
+    """The writer of a run's folder. Only the first process has one."""
 
     def __init__(
         self,
-        job: Job,
+        job: TrainingJob,
         network: Network,
         learner: Learner,
         clips: list[Clip],
@@ -57,23 +84,35 @@ class Recorder:
         self._curves.add_scalar(
             "learning_rate", self._job.recipe.learning_rate_at(progress), position.step
         )
-        self._report(progress, position.step, value, self._save(position) if save else None)
+        quality = self._score(position) if save else None
+        if quality:
+            self._save(position, quality)
+        self._report(TrainingStatus(position, progress, value, quality))
 
-    def _save(self, position: Position) -> Quality:
-        job = self._job
-        quality = self._validation.score(self._network)
-        self._curves.add_scalar("validation/psnr", quality.psnr, position.step)
-        self._curves.add_scalar(
-            "validation/gain_over_blend", quality.gain_over_blend, position.step
-        )
+    def record_start(self, position: Position) -> None:
+        """Score the starting weights, which later scores are compared with."""
+        quality = self._score(position)
+        position.first_psnr = quality.psnr
+        self._report(TrainingStatus(position, 0.0, None, quality))
+
+    def _score(self, position: Position) -> Quality:
+        quality = self._validation.score(self._network, self._learner.perceptual)
+        for name, value in asdict(quality).items():
+            if isinstance(value, float):
+                self._curves.add_scalar(f"validation/{name}", value, position.step)
         self._curves.flush()
+        return quality
+
+    def _save(self, position: Position, quality: Quality) -> None:
+        job = self._job
         facts = {
+            "recipe": job.recipe_name,
             "steps": position.step,
             "seconds": round(position.seconds),
             "hardware": self._hardware,
             "processes": process_count(),
         }
         save_state(job.state, job.plan(), position, self._network, self._learner.optimisers)
-        save_network(job.checkpoint, ModelInfo(job.name, job.config, quality, facts), self._network)
+        info = ModelInfo(job.name, job.config, quality, facts, job.licence)
+        save_network(job.checkpoint, info, self._network)
         self._saved_at = time.monotonic()
-        return quality

@@ -1,4 +1,4 @@
-"""Everything that a killed run needs in order to go on exactly. Nothing is pickled."""
+"""The training state: all that a killed run needs to go on exactly. Nothing is pickled."""
 
 import json
 from collections.abc import Iterator
@@ -6,19 +6,21 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from safetensors import safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from confvfi.errors import ConfvfiError
 from confvfi.models.checkpoint import replace_file
+from confvfi.models.config import config_from_json, config_to_json
+from confvfi.training.resuming import read_state_header
 
 
 @dataclass
 class Position:
     step: int = 0
     seconds: float = 0.0
+    first_psnr: float | None = None  # on the validation footage, before any step
 
 
 def save_state(
@@ -38,10 +40,11 @@ def save_state(
 def restore_state(
     path: Path, plan: dict[str, Any], network: nn.Module, optimisers: list[Optimizer]
 ) -> Position:
-    with safe_open(path, "pt") as file:
-        header = file.metadata()
-    saved, wanted = json.loads(header["plan"]), json.loads(json.dumps(plan))
-    if changed := [key for key in wanted if wanted[key] != saved.get(key)]:
+    header = read_state_header(path)
+    saved, wanted = header["plan"], json.loads(json.dumps(plan))
+    # An earlier release's config lacks the newer fields, which take their defaults.
+    saved["model"] = json.loads(json.dumps(config_to_json(config_from_json(saved["model"]))))
+    if changed := [key for key in wanted if wanted[key] != saved.get(key, wanted[key])]:
         raise ConfvfiError(
             f"{path.parent} holds a run with another {', '.join(changed)}: "
             "repeat that run's options to resume it, or choose another output folder"
@@ -57,7 +60,7 @@ def restore_state(
             # Fused optimisers need their state laid out in memory like the parameter.
             like = parameter.detach().clone() if tensor.ndim else parameter.new_empty(())
             states[owner][key] = like.copy_(tensor)
-    return Position(**json.loads(header["position"]))
+    return Position(**header["position"])
 
 
 def _optimiser_states(

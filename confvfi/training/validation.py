@@ -1,5 +1,6 @@
 """Scoring on held-out footage while training goes on."""
 
+import math
 from dataclasses import replace
 
 import torch
@@ -11,40 +12,55 @@ from confvfi.models.planes import render
 from confvfi.training.batches import draw_batch
 from confvfi.training.clips import Clip
 from confvfi.training.learner import estimate
+from confvfi.training.perceptual import PerceptualLoss
 from confvfi.training.recipes import Recipe
 from confvfi.training.reservoir import Reservoir
 from confvfi.training.runs import RunCutter
 
+_SAMPLES = {"cuda": 512, "cpu": 192}
+
 
 class Validation:
-    """The same untouched samples every time."""
+    """A fixed set of samples with no augmentation."""
 
     def __init__(self, clips: list[Clip], recipe: Recipe, device: torch.device) -> None:
-        stretches, rounds = (48, 4) if device.type == "cuda" else (4, 2)
-        reservoir = Reservoir(RunCutter(clips, recipe.tile, 0, rescale=False), stretches, device)
+        samples = min(_SAMPLES[device.type], 8 * recipe.steps * recipe.batch_size)
+        stretches = 1 + samples // 12
+        reservoir = Reservoir(RunCutter(clips, recipe.tile, 0, augment=False), stretches, device)
         reservoir.advance(stretches)
         reservoir.close()
         plain = replace(recipe, synthetic=False, prediction_share=0)
+        rounds = math.ceil(samples / (recipe.batch_size * len(recipe.crops)))
         torch.manual_seed(0)
         self._batches = [
             draw_batch(reservoir, plain, recipe.batch_size, *crop) for crop in recipe.crops * rounds
         ]
 
     @torch.no_grad()
-    def score(self, network: Network) -> Quality:
-        config = network.eval().config
-        made, blended = [], []
+    def score(self, network: Network, perceptual: PerceptualLoss) -> Quality:
+        config, lpips = network.eval().config, perceptual.lpips
+        rows = []
         for batch in self._batches:
-            before, after = batch.frame(0), batch.frame(1)
+            before, after, truth = batch.frame(0), batch.frame(1), batch.target.luma
             synthesis = estimate(network, config, batch)[-1]
-            picture = render(synthesis, before, after, batch.geometry(config), config.cubic)
-            made.append(_psnr(picture.luma, batch.target.luma))
-            blended.append(_psnr(before.luma.lerp(after.luma, batch.timing.t), batch.target.luma))
+            made = render(synthesis, before, after, batch.geometry(config), config.cubic).luma
+            blend = before.luma.lerp(after.luma, batch.timing.t)
+            made, blend = (luma.mul(255).round().clamp(0, 255) / 255 for luma in (made, blend))
+            detail = perceptual.detail(made) / perceptual.detail(truth)
+            scores = [_psnr(made, truth), _psnr(blend, truth), detail]
+            if lpips:
+                scores.append(lpips(made[..., :64, :64], truth[..., :64, :64]))
+            rows.append(torch.stack(scores, 1))
         network.train()
-        psnr, blend = float(torch.cat(made).mean()), float(torch.cat(blended).mean())
-        return Quality("held-out training clips", round(psnr, 3), round(psnr - blend, 3))
+        psnr, blended, ratio, *distance = torch.cat(rows).mean(0).tolist()
+        return Quality(
+            "held-out training clips",
+            round(psnr, 3),
+            round(psnr - blended, 3),
+            detail=round(ratio, 3),
+            lpips=round(distance[0], 4) if distance else None,
+        )
 
 
 def _psnr(made: Tensor, truth: Tensor) -> Tensor:
-    error = (made.mul(255).round().clamp(0, 255) / 255 - truth).square().mean((1, 2, 3))
-    return -10 * error.clamp(min=1e-6).log10()
+    return -10 * (made - truth).square().mean((1, 2, 3)).clamp(min=1e-6).log10()

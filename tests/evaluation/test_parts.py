@@ -3,10 +3,12 @@ import numpy as np
 import pytest
 
 from confvfi.errors import ConfvfiError
-from confvfi.evaluation.cases import Case, Gap, kept_indices
+from confvfi.evaluation.cases import Case, MissingFrame, kept_indices
 from confvfi.evaluation.datasets import find_samples
 from confvfi.evaluation.methods import PEERS
 from confvfi.evaluation.metrics import METRICS, Sample
+from confvfi.evaluation.results import Results
+from confvfi.evaluation.tables import mean_tables
 from confvfi.media.colour import from_rgb, to_rgb
 from tests.footage import psnr, scene
 
@@ -44,7 +46,7 @@ def test_bursts_lose_one_to_four_frames():
 def test_each_layout_scores_its_middle_frame(tmp_path, dataset):
     write_layout(tmp_path, dataset)
     ((case,),) = (sample.cases() for sample in find_samples(tmp_path, ["half"], 60))
-    expected = Gap(3, 2, 4, 0) if "sept" in dataset else Gap(1, 0, 2, None)
+    expected = MissingFrame(3, 2, 4, 0) if "sept" in dataset else MissingFrame(1, 0, 2, None)
     assert (case.group, list(case.gaps())) == (dataset, [expected])
     assert to_rgb(case.pictures[expected.index])[0, 0].tolist() == [expected.index, 0, 0]
 
@@ -65,6 +67,17 @@ def test_motion_peers_beat_blend_which_beats_hold(kind):
         for name, peer in PEERS.items()
     }
     assert scores["hold"] < scores["blend"] < min(scores["dis"], scores["minterpolate"]) - 2
+
+
+def test_only_a_sole_winner_is_marked():
+    scores = {
+        "a": {"psnr": 40.001, "ie": 2, "detail": 0.97},
+        "b": {"psnr": 40.004, "ie": 1, "detail": 1.1},
+    }
+    (table,) = mean_tables(
+        Results(["psnr", "ie", "detail"], ["a", "b"], "a", clips={"half": [("x", scores)]})
+    )
+    assert [text for row in table.rows for text, best in row if best] == ["0.97", "1.00"]
 
 
 def test_metrics_of_a_known_error():

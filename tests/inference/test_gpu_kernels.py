@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from confvfi.inference.cuda.pipeline import Pipeline
+from confvfi.inference.cuda.pipeline import GpuPipeline
 from confvfi.models.build import load_network
 from confvfi.models.registry import resolve
 from tests.inference.reference import accelerating, assert_is_pytorchs
@@ -30,7 +30,7 @@ def check(name, t, earlier_t, **shape):
     pictures = accelerating(earlier_t, **shape)
     network, like = fuse(load_network(resolve(name))), pictures[0]
     assert any(isinstance(part, FusedPMCRNet) for part in network.modules())
-    pipeline = Pipeline(network, like.format, fused=True)
+    pipeline = GpuPipeline(network, like.format, fused=True)
     frames = [
         pipeline.encode(torch.from_numpy(np.concatenate([plane.ravel() for plane in each.planes])))
         for each in pictures

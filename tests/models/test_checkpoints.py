@@ -62,6 +62,31 @@ def test_auto_takes_a_dearer_model_only_if_it_keeps_up_and_is_clearly_better(
 
 
 @pytest.mark.parametrize(
+    ("dearer", "chosen"),
+    [
+        (Quality("calls", 40, 1.95, 20, 0.97, 0.045), "pmcrnet"),
+        (Quality("calls", 40, 2.4, 20, 0.97, 0.056), "pmcrnet-nano"),
+        (Quality("calls", 40, 2.3, 20, 0.8, 0.05), "pmcrnet-nano"),
+        (Quality("calls", 40, 2.15, 20, 0.97, 0.05), "pmcrnet"),
+        (Quality("calls", 40, 2.15, 900, 0.97, 0.05), "pmcrnet-nano"),
+    ],
+)
+def test_auto_weighs_looks_and_cost(tmp_path, monkeypatch, dearer, chosen):
+    info = read_info(resolve("pmcrnet-nano"))
+    scores = {"pmcrnet-nano": Quality("calls", 40, 2, 9, 0.97, 0.05), "pmcrnet": dearer}
+    for name, quality in scores.items():
+        write_checkpoint(tmp_path / f"{name}.safetensors", replace(info, quality=quality), {})
+    monkeypatch.setattr(registry, "WEIGHTS_FOLDER", tmp_path)
+    assert resolve("auto", "cuda:0").stem == chosen
+
+
+def test_a_lone_training_state_is_named_as_one(tmp_path):
+    save_file({}, tmp_path / "state.safetensors", {"plan": "{}"})
+    with pytest.raises(ConfvfiError, match="but a training state"):
+        resolve(str(tmp_path / "state.safetensors"))
+
+
+@pytest.mark.parametrize(
     ("model", "cause"),
     [("stdcnet-paper", "stdcnet-paper has no trained weights"), ("rife", "no model 'rife'")],
 )

@@ -1,8 +1,11 @@
+import re
 import subprocess
 import sys
 
 import numpy as np
+import pytest
 
+from confvfi.errors import ConfvfiError
 from confvfi.models.checkpoint import read_info, read_weights
 from confvfi.models.registry import resolve
 from tests.cli.running import invoke
@@ -10,7 +13,17 @@ from tests.cli.running import invoke
 
 def test_fine_tuning_starts_from_the_shipped_weights(videos, tmp_path):
     options = "--fine-tune", "pmcrnet-nano", "--steps", 2, "--batch-size", 2, "--out", tmp_path
-    assert "model.safetensors" in invoke("train", videos, *options).output
+    said = invoke("train", videos, *options, "--licence", "MIT").output
+    assert re.search(r"Training \S+ on 2 clips, 32 frames, 2 subjects", said)
+    assert re.search(r"Validating on 1 clip, 16 frames, 1 subject \(person\d\)", said)
+    assert re.search(r"step 0: [\d.]+ dB.*\nstep 2: .* since step 0, detail", said)
+    info = read_info(resolve(str(tmp_path)))
+    assert (info.name, info.recipe, info.licence) == (tmp_path.name, "pmcrnet-nano", "MIT")
+    assert resolve(str(tmp_path / "state.safetensors")) == tmp_path / "model.safetensors"
+    with pytest.raises(ConfvfiError, match="holds a run of pmcrnet-nano"):
+        invoke("train", videos, "--recipe", "pmcrnet", "--out", tmp_path)
+    with pytest.raises(ConfvfiError, match="another kind of start"):
+        invoke("train", videos, "--out", tmp_path)
     key = "decoders.0.entry.0.weight"
     tuned, start = (read_weights(p)[key] for p in (tmp_path / "model.safetensors", resolve("auto")))
     assert 0 < np.abs(tuned - start).max() < 0.01

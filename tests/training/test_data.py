@@ -1,3 +1,4 @@
+import random
 import shutil
 from contextlib import closing
 from dataclasses import replace
@@ -11,6 +12,7 @@ import torch
 from confvfi.errors import ConfvfiError
 from confvfi.training.batches import draw_batch
 from confvfi.training.clips import Clip, clip_weights, find_clips, split_clips
+from confvfi.training.overlays import draw_overlay
 from confvfi.training.recipes import RECIPES
 from confvfi.training.reservoir import Reservoir
 from confvfi.training.runs import RUN_FRAMES, RunCutter, longest_shot
@@ -35,7 +37,7 @@ def test_a_folder_without_footage_is_refused(tmp_path):
         find_clips(tmp_path)
     write_video(tmp_path / "still.mkv", [scene(0)] * 8)
     with pytest.raises(ConfvfiError, match="still, cut or damaged"):
-        RunCutter(find_clips(tmp_path), 32, 0, rescale=False).draw(0)
+        RunCutter(find_clips(tmp_path), 32, 0, augment=False).draw(0)
 
 
 @pytest.mark.parametrize(("listing", "frames"), [("tri", 3), ("sep", 7)])
@@ -45,7 +47,7 @@ def test_vimeo_layouts(tmp_path, listing, frames):
     for index in range(frames):
         cv2.imwrite(str(folder / f"im{index + 1}.png"), image(index))
     (tmp_path / f"{listing}_trainlist.txt").write_bytes(b"\xef\xbb\xbf00001/0001\r\n\r\n")
-    runs = RunCutter(find_clips(tmp_path), 160, 0, rescale=False).draw(0)
+    runs = RunCutter(find_clips(tmp_path), 160, 0, augment=False).draw(0)
     assert runs.length == frames
     np.testing.assert_equal(runs.tiles[0, frames - 1, 0, 32:128], scene(frames - 1).y)
 
@@ -63,8 +65,28 @@ def test_subjects_are_kept_apart_and_balanced(tmp_path):
     assert sum(weights[:4]) == pytest.approx(2 * weights[4])
 
 
+def test_compressed_frames_are_inputs_and_never_targets(videos):
+    cutter = RunCutter(find_clips(videos), 32, 0, augment=False, compressed=1)
+    with closing(Reservoir(cutter, 2, torch.device("cpu"))) as reservoir:
+        reservoir.advance(2)
+    assert reservoir.targets.tolist() == [run // 2 * 2 for run in range(16)]
+    clean, received = reservoir.tiles[::2].float(), reservoir.tiles[1::2].float()
+    assert 0.1 < (clean - received).abs().mean() < 4
+    reservoir.tiles[1::2] = 0
+    batch = draw_batch(reservoir, replace(RECIPES["pmcrnet"], synthetic=False), 64, 32, 1)
+    assert batch.target.luma.amax((1, 2, 3)).all()
+    assert 0.2 < (batch.inputs.luma.amax((1, 2, 3)) == 0).float().mean() < 0.8
+
+
+def test_an_overlay_stands_still():
+    tiles = np.zeros((2, 3, 96, 96), np.uint8)
+    draw_overlay(tiles, random.Random(0))
+    assert tiles[0, 0].std() > 10
+    np.testing.assert_equal(tiles[0], tiles[1])
+
+
 def test_the_reservoir_is_bounded_and_can_jump_to_any_point(videos):
-    cutter = RunCutter(find_clips(videos), 32, 0, rescale=False)
+    cutter = RunCutter(find_clips(videos), 32, 0, augment=False)
     device = torch.device("cpu")
     with (
         closing(Reservoir(cutter, 2, device)) as steady,
@@ -81,7 +103,10 @@ def test_the_reservoir_is_bounded_and_can_jump_to_any_point(videos):
 def test_a_samples_times_describe_its_frames(length):
     numbered = torch.arange(RUN_FRAMES, dtype=torch.uint8).reshape(1, -1, 1, 1, 1)
     reservoir = SimpleNamespace(
-        tiles=numbered.expand(1, -1, 3, 8, 8), lengths=torch.tensor([length]), filled=torch.ones(())
+        tiles=numbered.expand(1, -1, 3, 8, 8),
+        lengths=torch.tensor([length]),
+        targets=torch.tensor([0]),
+        filled=torch.ones(()),
     )
     torch.manual_seed(0)
     batch = draw_batch(reservoir, replace(RECIPES["pmcrnet"], synthetic=False), 500, 8, 1)

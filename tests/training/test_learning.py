@@ -22,16 +22,16 @@ from confvfi.training.runs import RunCutter
 
 def scores_of(job):
     scores = []
-    train(job, lambda progress, step, loss, quality: quality and scores.append(quality.psnr))
+    train(job, lambda status: status.quality and scores.append(status.quality.psnr), print)
     return scores
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.cuda)])
 def test_training_raises_the_validation_score_and_draws_curves(job, device):
-    job = replace(job, device=device, recipe=replace(job.recipe, synthetic=False))
-    (untrained,) = scores_of(replace(job, recipe=replace(job.recipe, steps=1, learning_rate=0)))
-    job = replace(job, output=job.output / "longer", recipe=replace(job.recipe, steps=100))
-    assert scores_of(job)[-1] > untrained + 0.2
+    recipe = replace(job.recipe, synthetic=False, compressed_share=0, steps=100)
+    job = replace(job, device=device, recipe=recipe)
+    untrained, *_, trained = scores_of(job)
+    assert trained > untrained + 0.2
     assert read_info(job.checkpoint).training["steps"] == 100
     curves = EventAccumulator(str(job.output)).Reload()
     assert [point.step for point in curves.Scalars("loss")] == [20, 40, 60, 80, 100]
@@ -41,13 +41,13 @@ def test_a_killed_run_resumes_to_the_very_same_weights(job):
     job = replace(job, save_every=0)
     scores_of(job)
 
-    def kill(progress, step, loss, quality):
-        if step == 3:
+    def kill(status):
+        if status.position.step == 3:
             raise KeyboardInterrupt
 
     again = replace(job, output=job.output / "again")
     with pytest.raises(KeyboardInterrupt):
-        train(again, kill)
+        train(again, kill, print)
     assert len(scores_of(again)) == 5
     np.testing.assert_equal(read_weights(again.state), read_weights(job.state))
 
@@ -66,7 +66,7 @@ def test_another_run_is_never_overwritten(job):
 def test_a_time_limit_ends_the_schedule(job):
     job = replace(job, minutes=0.005, recipe=replace(job.recipe, steps=10**9))
     reached = []
-    train(job, lambda progress, *_: reached.append(progress))
+    train(job, lambda status: reached.append(status.progress), print)
     assert reached[-1] == 1
     assert job.checkpoint.exists()
 
@@ -80,7 +80,7 @@ def test_a_time_limit_ends_the_schedule(job):
 )
 def test_the_papers_recipes_fit_a_batch(videos, name, config):
     recipe = replace(RECIPES[name], batch_size=2, crops=((64, 1),))
-    cutter = RunCutter(find_clips(videos), recipe.tile, 0, rescale=False)
+    cutter = RunCutter(find_clips(videos), recipe.tile, 0, augment=False)
     with closing(Reservoir(cutter, 1, torch.device("cpu"))) as reservoir:
         reservoir.advance(1)
     torch.manual_seed(0)

@@ -5,9 +5,9 @@ from numpy import float32
 
 from confvfi.inference.cpu.jit import helper, kernel
 from confvfi.inference.cpu.lanes import LANES, load, store
-from confvfi.inference.cpu.refining import MASK, RESIDUAL, Estimate
+from confvfi.inference.cpu.refining import MASK, RESIDUAL, LevelEstimate
 from confvfi.inference.cpu.sampling import at, mix
-from confvfi.inference.engine import Floats
+from confvfi.inference.fields import Floats
 from confvfi.models import formulas
 
 _CONTEXT_CHANNELS = 13
@@ -19,7 +19,11 @@ def first_inputs(features: tuple[Floats, ...], t: float, s: float) -> Floats:
 
 
 def later_inputs(
-    features: tuple[Floats, ...], images: tuple[Floats, ...], last: Estimate, t: float, s: float
+    features: tuple[Floats, ...],
+    images: tuple[Floats, ...],
+    last: LevelEstimate,
+    t: float,
+    s: float,
 ) -> Floats:
     height, width, channels = features[0].shape
     inputs = np.empty((height, width, len(features) * channels + _CONTEXT_CHANNELS + 2), float32)

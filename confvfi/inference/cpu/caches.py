@@ -21,7 +21,7 @@ _INFERENCE = Path(__file__).parents[1]
 _SOURCES = [
     *Path(models.__file__).parent.glob("*.py"),
     *_INFERENCE.glob("cpu/*.py"),
-    _INFERENCE / "phases.py",
+    *(_INFERENCE / name for name in ("engine.py", "fields.py", "phases.py")),
 ]
 
 

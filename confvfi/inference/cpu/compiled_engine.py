@@ -8,19 +8,20 @@ from typing import NamedTuple, Self
 from confvfi.inference.cpu.assembling import first_inputs, later_inputs
 from confvfi.inference.cpu.layers import load_layers
 from confvfi.inference.cpu.matching import match
-from confvfi.inference.cpu.painter import Canvas, paint
 from confvfi.inference.cpu.refining import doubled, refine
-from confvfi.inference.cpu.sampling import bordered, room
+from confvfi.inference.cpu.sampling import allocate, bordered
 from confvfi.inference.cpu.shrinking import pyramid
-from confvfi.inference.engine import Fields, Floats, Request
+from confvfi.inference.cpu.synthesis import BorderedPicture, synthesise_picture
+from confvfi.inference.engine import EngineRequest
+from confvfi.inference.fields import Fields, Floats
 from confvfi.media.picture import Picture
 from confvfi.models.config import PMCRNetConfig
 
 
-class _Frame(NamedTuple):
-    """Each mapping is by pyramid level."""
+class _CompiledFrame(NamedTuple):
+    """An encoded frame. Each mapping is by pyramid level."""
 
-    canvas: Canvas
+    source: BorderedPicture
     shrink: int
     images: dict[int, Floats]
     lumas: dict[int, Floats]
@@ -38,12 +39,12 @@ class CompiledEngine:
         fork._encoder, *fork._decoders = (each.fork() for each in (self._encoder, *self._decoders))
         return fork
 
-    def encode(self, picture: Picture) -> _Frame:
-        config, canvas = self._config, Canvas(picture)
+    def encode(self, picture: Picture) -> _CompiledFrame:
+        config, source = self._config, BorderedPicture(picture)
         geometry = config.geometry(picture.height, picture.width)
-        images = pyramid(canvas, geometry, config.levels)
-        return _Frame(
-            canvas,
+        images = pyramid(source, geometry, config.levels)
+        return _CompiledFrame(
+            source,
             geometry.shrink,
             {level: images[level] for level in self._levels[1:]},
             {
@@ -53,8 +54,8 @@ class CompiledEngine:
             dict(zip(self._levels, self._encoder(images[0])[::-1], strict=True)),
         )
 
-    def fields(self, request: Request) -> Fields:
-        frames: tuple[_Frame, ...] = request[:3]
+    def fields(self, request: EngineRequest) -> Fields:
+        frames: tuple[_CompiledFrame, ...] = request[:3]
         times = float(request.t), float(request.earlier_t)
         estimate = None
         coarser: list[Floats] = []
@@ -64,7 +65,7 @@ class CompiledEngine:
             )
             if estimate is None:
                 inputs = first_inputs(features, *times)
-                path = room(6, 2 * inputs.shape[0], 2 * inputs.shape[1])
+                path = allocate(6, 2 * inputs.shape[0], 2 * inputs.shape[1])
                 path.fill(0)
             else:
                 images = tuple(frame.images[level] for frame in frames[:2])
@@ -77,6 +78,6 @@ class CompiledEngine:
         assert estimate is not None
         return Fields(estimate.maps, frames[0].shrink << self._config.finest_level - 1)
 
-    def begin(self, request: Request) -> Callable[[], Picture]:
-        canvases = request.before.canvas, request.after.canvas
-        return lambda: paint(self.fields(request), *canvases, request.t)
+    def begin(self, request: EngineRequest) -> Callable[[], Picture]:
+        sources = request.before.source, request.after.source
+        return lambda: synthesise_picture(self.fields(request), *sources, request.t)

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from confvfi.inference.cpu.vino import openvino
 from confvfi.inference.phases import as_convolution
 from confvfi.models.build import load_network
-from confvfi.models.pmcrnet import Decoder, PMCRNet
+from confvfi.models.pmcrnet import LevelDecoder, PMCRNet
 from confvfi.models.trajectory import CUE_CHANNELS
 
 
-class _Encoder(nn.Module):
+class _TracedEncoder(nn.Module):
     def __init__(self, network: PMCRNet) -> None:
         super().__init__()
         self.network = network
@@ -25,8 +25,8 @@ class _Encoder(nn.Module):
         return tuple(part.permute(0, 2, 3, 1) for part in features)
 
 
-class _Decoder(nn.Module):
-    def __init__(self, decoder: Decoder) -> None:
+class _TracedDecoder(nn.Module):
+    def __init__(self, decoder: LevelDecoder) -> None:
         super().__init__()
         self.decoder = decoder
         decoder.set_submodule("output", as_convolution(decoder.output))
@@ -41,13 +41,15 @@ def export(checkpoint: Path, folder: Path) -> None:
     """Write 0.xml for the encoder, then one graph for each decoder."""
     network = load_network(checkpoint)
     assert isinstance(network, PMCRNet)
-    parts: list[tuple[nn.Module, list[tuple[int, ...]]]] = [(_Encoder(network), [(1, 3, -1, -1)])]
+    parts: list[tuple[nn.Module, list[tuple[int, ...]]]] = [
+        (_TracedEncoder(network), [(1, 3, -1, -1)])
+    ]
     coarser: list[tuple[int, ...]] = []
     for decoder, width in zip(network.decoders, network.config.decoder_widths, strict=True):
-        assert isinstance(decoder, Decoder)
+        assert isinstance(decoder, LevelDecoder)
         inputs = decoder.get_parameter("entry.0.weight").shape[1]
         parts.append(
-            (_Decoder(decoder), [(1, -1, -1, inputs), (1, CUE_CHANNELS, -1, -1), *coarser])
+            (_TracedDecoder(decoder), [(1, -1, -1, inputs), (1, CUE_CHANNELS, -1, -1), *coarser])
         )
         coarser = [(1, -1, -1, width)]
     for index, (module, shapes) in enumerate(parts):

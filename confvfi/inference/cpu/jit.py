@@ -10,6 +10,7 @@ import numba
 from numba.core.serialize import dumps
 from numba.extending import register_jitable
 
+from confvfi.inference import fields
 from confvfi.inference.cpu.caches import cache_folder, digest, read_entry, write_entry
 from confvfi.inference.cpu.lanes import FREEDOMS
 from confvfi.models import formulas
@@ -57,6 +58,6 @@ def helper(function: _Function) -> _Function:
     return register_jitable(forceinline=True, **_SETTINGS)(function)
 
 
-for _formula in vars(formulas).values():
-    if inspect.isfunction(_formula):
-        helper(_formula)
+for _shared in (*vars(formulas).values(), fields.map_indices, fields.indices_of):
+    if inspect.isfunction(_shared):
+        helper(_shared)

@@ -108,7 +108,7 @@ def _address(context: Any, builder: Any, array: Any, kind: Any, index: Any) -> A
 
 
 def _load(_: Any, array: Any, index: Any) -> Any:
-    """From a flat index on. It may read past a row, so the array must come from `sampling.room`."""
+    """From a flat index on. It may read past a row, so `sampling.allocate` makes the array."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values = builder.load(

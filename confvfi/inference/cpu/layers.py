@@ -8,9 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from confvfi.inference.cpu.caches import cache_folder, digest, read_entry, unwritable, write_entry
-from confvfi.inference.cpu.sampling import room
+from confvfi.inference.cpu.sampling import allocate
 from confvfi.inference.cpu.vino import openvino
-from confvfi.inference.engine import Floats
+from confvfi.inference.fields import Floats
 
 _SIZES_KEPT = 16
 
@@ -32,7 +32,7 @@ class Layers:
 
     def __call__(self, *inputs: Floats) -> list[Floats]:
         request, shapes = self._request_for(threading.get_ident(), *(each.shape for each in inputs))
-        outputs = [room(*shape) for shape in shapes]
+        outputs = [allocate(*shape) for shape in shapes]
         for attach, arrays in (
             (request.set_input_tensor, inputs),
             (request.set_output_tensor, outputs),

@@ -6,38 +6,46 @@ import numpy as np
 
 from confvfi.inference.cpu.jit import helper, kernel
 from confvfi.inference.cpu.lanes import LANES, Lanes, lanes, load, ramp, store, take
-from confvfi.inference.cpu.sampling import MARGIN, Spot, at, enlarged, linear, room, spot_on
-from confvfi.inference.engine import Floats
+from confvfi.inference.cpu.sampling import (
+    MARGIN,
+    GridPosition,
+    allocate,
+    at,
+    enlarged,
+    linear,
+    spot_on,
+)
+from confvfi.inference.fields import Floats
 from confvfi.models import formulas
 
 _PRODUCTS = 9
 
 
-class Evidence(NamedTuple):
+class CpuMatch(NamedTuple):
     cues: Floats  # the first four are the steps
     energies: Floats  # contrast, and the two mismatches
 
 
-def match(lumas: tuple[Floats, ...], path: Floats, t: float, s: float) -> Evidence:
-    """`lumas` are bordered, and as fine as `path` or twice as fine."""
+def match(lumas: tuple[Floats, ...], path: Floats, t: float, s: float) -> CpuMatch:
+    """One Lucas-Kanade step. `lumas` are bordered, and as fine as `path` or twice as fine."""
     _, height, width = path.shape
     factor = (lumas[0].shape[2] - 2 * MARGIN) // width
     reach = 1 if factor > 1 else 2
-    warped = room(3, height * factor, width * factor + 2)
-    cells = room(_PRODUCTS + 2, height + 2 * reach, width + 2 * reach)
-    cues, energies = room(9, height, width), room(3, height, width)
+    warped = allocate(3, height * factor, width * factor + 2)
+    cells = allocate(_PRODUCTS + 2, height + 2 * reach, width + 2 * reach)
+    cues, energies = allocate(9, height, width), allocate(3, height, width)
     _warp(warped, lumas, path, factor, t, s)
     _products(cells, warped, factor, reach, s)
     _solve(cues, energies, cells, factor, reach)
     cues[4:7] = formulas.level_cue(np.log(energies + formulas.ENERGY_FLOOR))
-    return Evidence(cues, energies)
+    return CpuMatch(cues, energies)
 
 
 @kernel
 def _warp(
     warped: Floats, lumas: tuple[Floats, ...], path: Floats, factor: int, t: float, s: float
 ) -> None:
-    """With one repeated column on each side."""
+    """Warp the three lumas, with one repeated column on each side."""
     height, width = warped.shape[1], warped.shape[2] - 2
     for y in range(height):
         for x in range(0, width, LANES):
@@ -51,7 +59,7 @@ def _warp(
 
 
 @helper
-def _offsets(path: Floats, axis: int, spot: Spot, t: float, s: float) -> tuple[Lanes, ...]:
+def _offsets(path: Floats, axis: int, spot: GridPosition, t: float, s: float) -> tuple[Lanes, ...]:
     velocity, curvature = enlarged(path, axis, spot), enlarged(path, 2 + axis, spot)
     return formulas.path_offsets(velocity, curvature, enlarged(path, 4 + axis, spot), t, s)
 
@@ -111,7 +119,7 @@ def _solve(cues: Floats, energies: Floats, cells: Floats, factor: int, reach: in
 
 @helper
 def _window_means(cells: Floats, first: int, y: int, x: int, reach: int) -> tuple[Lanes, ...]:
-    """Of three terms."""
+    """The local means of three terms."""
     side = 2 * reach + 1
     a = b = c = lanes(0)
     for row in range(y, y + side):

@@ -1,34 +1,35 @@
-"""What `PMCRNet.decode` does after each decoder, fused for a CPU."""
+"""The CPU kernel for the step of `PMCRNet.decode` that follows each decoder."""
 
 from typing import NamedTuple
 
 from confvfi.inference.cpu.jit import helper, kernel
 from confvfi.inference.cpu.lanes import LANES, Lanes, load, sqrt, store
-from confvfi.inference.cpu.matching import Evidence
-from confvfi.inference.cpu.sampling import at, clamp, enlarged, room, spot_on
-from confvfi.inference.engine import PHASE_CHANNELS, Floats
+from confvfi.inference.cpu.matching import CpuMatch
+from confvfi.inference.cpu.sampling import allocate, at, clamp, enlarged, spot_on
+from confvfi.inference.engine import PHASE_CHANNELS
+from confvfi.inference.fields import Floats, map_indices
 from confvfi.models import formulas
 
-MASK, RESIDUAL, SOFTNESS = 4, 6, 9  # among the maps of `Fields` with two taps
+_, MASK, RESIDUAL, SOFTNESS, _MAPS = map_indices(taps=2)
 
 
-class Estimate(NamedTuple):
+class LevelEstimate(NamedTuple):
     path: Floats
     maps: Floats
 
 
 def doubled(path: Floats) -> Floats:
-    """On a grid twice as fine, and in its units."""
-    finer = room(6, 2 * path.shape[1], 2 * path.shape[2])
+    """The path on a grid twice as fine, and in its units."""
+    finer = allocate(6, 2 * path.shape[1], 2 * path.shape[2])
     _double(finer, path)
     return finer
 
 
-def refine(path: Floats, evidence: Evidence, outputs: Floats, t: float, s: float) -> Estimate:
-    """Changes `path` in place."""
-    maps = room(10, *path.shape[1:])
-    _refine(maps, path, *evidence, outputs, room(PHASE_CHANNELS, path.shape[2]), t, s)
-    return Estimate(path, maps)
+def refine(path: Floats, evidence: CpuMatch, outputs: Floats, t: float, s: float) -> LevelEstimate:
+    """Apply a decoder's outputs. `path` changes in place."""
+    maps = allocate(_MAPS, *path.shape[1:])
+    _refine(maps, path, *evidence, outputs, allocate(PHASE_CHANNELS, path.shape[2]), t, s)
+    return LevelEstimate(path, maps)
 
 
 @kernel

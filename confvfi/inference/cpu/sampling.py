@@ -26,27 +26,27 @@ from confvfi.inference.cpu.lanes import (
     where,
     whole,
 )
-from confvfi.inference.engine import Floats
+from confvfi.inference.fields import Floats
 from confvfi.models import formulas
 
-MARGIN = 6  # of a bordered plane: room for any window around a position two samples outside
+MARGIN = 6  # of a bordered plane: enough for any window around a position two samples outside
 
 
-def room(*shape: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
+def allocate(*shape: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """An empty array, with space behind it for the end of a `load`."""
     return np.empty(math.prod(shape) + LANES, dtype)[:-LANES].reshape(shape)
 
 
-def with_room(array: NDArray[Any]) -> Floats:
-    copy = room(*array.shape)
+def padded_copy(array: NDArray[Any]) -> Floats:
+    copy = allocate(*array.shape)
     copy[...] = array
     return copy
 
 
 def bordered(*planes: NDArray[Any]) -> NDArray[Any]:
-    """With a repeated border, so that a sample needs no test of its position."""
+    """The planes with a repeated border, so that a sample needs no test of its position."""
     height, width = planes[0].shape
-    padded = room(len(planes), height + 2 * MARGIN, width + 2 * MARGIN, dtype=planes[0].dtype)
+    padded = allocate(len(planes), height + 2 * MARGIN, width + 2 * MARGIN, dtype=planes[0].dtype)
     for plane, target in zip(planes, padded, strict=True):
         cv2.copyMakeBorder(plane, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_REPLICATE, target)
     return padded
@@ -67,7 +67,7 @@ def mix(first: Lanes, second: Lanes, share: Lanes) -> Lanes:
     return first + share * (second - first)
 
 
-class Spot(NamedTuple):
+class GridPosition(NamedTuple):
     """Where a run of pixels lies on a coarser grid."""
 
     start: int
@@ -77,7 +77,7 @@ class Spot(NamedTuple):
 
 
 @helper
-def spot_on(fields: Floats, y: int, x: int, cell_rows: float, cell_columns: float) -> Spot:
+def spot_on(fields: Floats, y: int, x: int, cell_rows: float, cell_columns: float) -> GridPosition:
     """A cell must be at least one pixel wide."""
     _, height, width = fields.shape
     row = min(max((y + 0.5) / cell_rows - 0.5, 0.0), height - 1.0)
@@ -85,11 +85,11 @@ def spot_on(fields: Floats, y: int, x: int, cell_rows: float, cell_columns: floa
     left = min(max(int((x + 0.5) / cell_columns - 0.5), 0), width - 1)
     columns = clamp(ramp(x + 0.5) / cell_columns - 0.5, left, width - 1) - left
     cells = floor(columns)
-    return Spot(top * width + left, cells, columns - cells, row - top)
+    return GridPosition(top * width + left, cells, columns - cells, row - top)
 
 
 @helper
-def enlarged(fields: Floats, field: int, spot: Spot) -> Lanes:
+def enlarged(fields: Floats, field: int, spot: GridPosition) -> Lanes:
     start = at(fields, field, 0, spot.start)
     row = mix(load(fields, start), load(fields, start + fields.shape[2]), spot.down)
     following = spot.cells + (spot.across > 0)

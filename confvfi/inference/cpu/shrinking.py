@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from confvfi.inference.cpu.jit import kernel
 from confvfi.inference.cpu.lanes import LANES, lanes, load, store
-from confvfi.inference.cpu.painter import Canvas
-from confvfi.inference.cpu.sampling import MARGIN, at, room
-from confvfi.inference.engine import Floats
+from confvfi.inference.cpu.sampling import MARGIN, allocate, at
+from confvfi.inference.cpu.synthesis import BorderedPicture
+from confvfi.inference.fields import Floats
 from confvfi.models.config import Geometry
 
 
-def pyramid(canvas: Canvas, geometry: Geometry, levels: int) -> list[Floats]:
-    images = [_working_image(canvas, geometry)]
+def pyramid(source: BorderedPicture, geometry: Geometry, levels: int) -> list[Floats]:
+    images = [_working_image(source, geometry)]
     while len(images) < levels:
         _, height, width = images[-1].shape
         images.append(np.empty((3, height // 2, width // 2), np.float32))
@@ -24,11 +24,11 @@ def pyramid(canvas: Canvas, geometry: Geometry, levels: int) -> list[Floats]:
     return images
 
 
-def _working_image(canvas: Canvas, geometry: Geometry) -> Floats:
-    picture, (shrink, height, width) = canvas.picture, geometry
+def _working_image(source: BorderedPicture, geometry: Geometry) -> Floats:
+    picture, (shrink, height, width) = source.picture, geometry
     rows, columns = -(-picture.height // shrink), -(-picture.width // shrink)
     image = np.empty((3, height, width), np.float32)
-    _shrink(image[0, :rows], columns, canvas.luma, shrink, picture.peak, room(columns * shrink))
+    _shrink(image[0, :rows], columns, source.luma, shrink, picture.peak, allocate(columns * shrink))
     for target, plane in zip(image[1:], picture.planes[1:], strict=True):
         cv2.resize(plane * np.float32(1 / picture.peak), (columns, rows), target[:rows, :columns])
     image[:, :rows, columns:] = image[:, :rows, columns - 1, None]

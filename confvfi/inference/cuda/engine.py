@@ -18,8 +18,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from confvfi.inference.cuda.pipeline import Pipeline
-from confvfi.inference.engine import Fields, Request
+from confvfi.inference.cuda.pipeline import GpuPipeline
+from confvfi.inference.engine import EngineRequest
+from confvfi.inference.fields import Fields
 from confvfi.inference.tensors import to_fields
 from confvfi.media.picture import Format, Picture
 from confvfi.models.build import load_network
@@ -31,14 +32,14 @@ _LANES = 4
 _recording = threading.Lock()
 
 
-class _Frame(NamedTuple):
+class _CudaFrame(NamedTuple):
     format: Format
     encoded: Tensor
     ready: torch.cuda.Event
 
 
-class _Lane:
-    """Its graphs run one after another, so they share their working memory."""
+class _StreamLane:
+    """A CUDA stream. Its graphs run one after another, so they share their working memory."""
 
     def __init__(self, device: torch.device, number: int) -> None:
         self.stream, self.recording = _streams(device, number)
@@ -52,9 +53,9 @@ def _streams(device: torch.device, lane: int) -> tuple[torch.cuda.Stream, torch.
 
 
 class _Graph:
-    """Records `function` once. Its results stay valid until the lane's next graph runs."""
+    """A CUDA graph of `function`. Its results stay valid until the lane's next graph runs."""
 
-    def __init__(self, lane: _Lane, function: Callable[..., Any], *examples: Tensor) -> None:
+    def __init__(self, lane: _StreamLane, function: Callable[..., Any], *examples: Tensor) -> None:
         self._graph = torch.cuda.CUDAGraph()
         torch.cuda.current_stream().synchronize()
         with torch.cuda.stream(lane.recording):
@@ -78,9 +79,9 @@ class _Graph:
 
 
 class _Graphs:
-    """One format, in every lane."""
+    """The graphs of one format, in every lane."""
 
-    def __init__(self, pipeline: Pipeline, lanes: list[_Lane]) -> None:
+    def __init__(self, pipeline: GpuPipeline, lanes: list[_StreamLane]) -> None:
         samples = torch.zeros(pipeline.samples, device="cuda").to(pipeline.dtype)
         times, frame = torch.zeros(2, device="cuda"), pipeline.encode(samples)
         self.pipeline = pipeline
@@ -96,7 +97,7 @@ class CudaEngine:
         self._device = torch.device(device)
         network = load_network(path).to(self._device).requires_grad_(False)
         with torch.cuda.device(self._device):
-            self._lanes = [_Lane(self._device, number) for number in range(_LANES)]
+            self._lanes = [_StreamLane(self._device, number) for number in range(_LANES)]
             if fused := _triton_works():
                 from confvfi.inference.cuda.fused import fuse
 
@@ -116,7 +117,7 @@ class CudaEngine:
         fork._graphs = lru_cache(_FORMATS_KEPT)(fork._record)
         return fork
 
-    def encode(self, picture: Picture) -> _Frame:
+    def encode(self, picture: Picture) -> _CudaFrame:
         format = picture.format
         graphs = self._graphs(format)
         staging = graphs.staging()
@@ -124,14 +125,14 @@ class CudaEngine:
             np.copyto(target, plane)
         with self._next_lane() as lane:
             encoded = graphs.encode[lane]([staging]).clone()
-            return _Frame(format, encoded, lane.stream.record_event())
+            return _CudaFrame(format, encoded, lane.stream.record_event())
 
-    def fields(self, request: Request) -> Fields:
+    def fields(self, request: EngineRequest) -> Fields:
         graphs = self._graphs(request.before.format)
         with self._next_lane() as lane:
             return to_fields(_decode(graphs, lane, request)[1], graphs.pipeline.geometry)
 
-    def begin(self, request: Request) -> Callable[[], Picture]:
+    def begin(self, request: EngineRequest) -> Callable[[], Picture]:
         graphs = self._graphs(request.before.format)
         with self._next_lane() as lane:
             made = graphs.staging().copy_(_decode(graphs, lane, request)[0], non_blocking=True)
@@ -145,17 +146,17 @@ class CudaEngine:
 
     def _record(self, format: Format) -> _Graphs:
         with _recording, torch.cuda.device(self._device):
-            return _Graphs(Pipeline(self._network, format, self._fused), self._lanes)
+            return _Graphs(GpuPipeline(self._network, format, self._fused), self._lanes)
 
     @contextmanager
-    def _next_lane(self) -> Iterator[_Lane]:
+    def _next_lane(self) -> Iterator[_StreamLane]:
         with self._launching:
             lane = next(self._turns)
             with torch.cuda.stream(lane.stream):
                 yield lane
 
 
-def _decode(graphs: _Graphs, lane: _Lane, request: Request) -> Any:
+def _decode(graphs: _Graphs, lane: _StreamLane, request: EngineRequest) -> Any:
     for frame in request[:3]:
         lane.stream.wait_event(frame.ready)
         frame.encoded.record_stream(lane.stream)

@@ -8,17 +8,16 @@ from confvfi.inference.cuda import refining
 from confvfi.inference.cuda.layers import FusedDecoder, Layer
 from confvfi.inference.cuda.matching import match
 from confvfi.models.formulas import centred
-from confvfi.models.network import Encoded, Network, Timing
-from confvfi.models.pmcrnet import Decoder, PMCRNet
-from confvfi.models.stdcnet import STDCNet
+from confvfi.models.network import Encoded, FrameTimes, Network
+from confvfi.models.pmcrnet import LevelDecoder, PMCRNet
 from confvfi.models.synthesis import Synthesis, enlarge
 from confvfi.models.trajectory import PATH_CHANNELS
 
 
 def fuse(network: Network) -> Network:
     """Replaces the PMCRNet that a network is or holds, where the kernels cover its design."""
-    if isinstance(network, STDCNet) and network.guide:
-        network.set_submodule("guide", fuse(network.guide))
+    if guide := network.find_guide():
+        network.set_submodule("guide", fuse(guide))
     if isinstance(network, PMCRNet) and network.config.trajectory and network.config.groups == 1:
         return FusedPMCRNet(network)
     return network
@@ -31,7 +30,7 @@ class FusedPMCRNet(Network):
         self._encoder = [[Layer(layer) for layer in block.children()] for block in network.encoder]
         self._decoders = []
         for decoder, width in zip(network.decoders, config.encoder_widths[::-1], strict=False):
-            assert isinstance(decoder, Decoder)
+            assert isinstance(decoder, LevelDecoder)
             self._decoders.append(FusedDecoder(decoder, config.compared_frames * width))
 
     def encode(self, image: Tensor) -> Encoded:
@@ -44,7 +43,7 @@ class FusedPMCRNet(Network):
         return images + features[1:]
 
     def decode(
-        self, before: Encoded, after: Encoded, earlier: Encoded, timing: Timing
+        self, before: Encoded, after: Encoded, earlier: Encoded, timing: FrameTimes
     ) -> list[Synthesis]:
         config, frames = self._config, (before, after, earlier)
         estimate = features = refining.no_estimate(before[-1])

@@ -10,7 +10,7 @@ from confvfi.inference.cuda.jit import Block, kernel
 from confvfi.inference.cuda.matching import PADDED_CUES
 from confvfi.inference.cuda.refining import PADDED_CONTEXT
 from confvfi.inference.phases import as_convolution
-from confvfi.models.pmcrnet import SHORTCUT_GAIN, Decoder
+from confvfi.models.pmcrnet import SHORTCUT_GAIN, LevelDecoder
 
 _VALUES = tl.constexpr(1024)
 
@@ -59,7 +59,7 @@ class Layer:
 
 
 class FusedDecoder:
-    def __init__(self, decoder: Decoder, feature_channels: int) -> None:
+    def __init__(self, decoder: LevelDecoder, feature_channels: int) -> None:
         inputs = decoder.get_parameter("entry.0.weight").shape[1]
         # The first decoder has no estimate to read, but is given the same inputs.
         unread = feature_channels + PADDED_CONTEXT.value - 1 - inputs

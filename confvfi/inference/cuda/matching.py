@@ -19,18 +19,18 @@ from confvfi.inference.cuda.jit import (
     pixels,
     sample,
 )
-from confvfi.models.network import Timing
+from confvfi.models.network import FrameTimes
 
 PADDED_CUES = tl.constexpr(16)  # tensor cores take channels in eights
 _TERMS = tl.constexpr(11)
 
 
-class Evidence(NamedTuple):
+class CudaMatch(NamedTuple):
     exact: Tensor  # the four steps, contrast and mismatch
     cues: Tensor  # for the decoder, with channels last
 
 
-def match(images: Sequence[Tensor], path: Tensor, timing: Timing) -> Evidence:
+def match(images: Sequence[Tensor], path: Tensor, timing: FrameTimes) -> CudaMatch:
     height, width = path.shape[-2:]
     factor = images[0].shape[-1] // width
     warped = path.new_empty(3, height * factor, width * factor)
@@ -40,7 +40,7 @@ def match(images: Sequence[Tensor], path: Tensor, timing: Timing) -> Evidence:
     _warp[blocks(warped[0].numel()),](warped, tuple(images), path, *timing, height, width, factor)
     _products[grid](cells, warped, timing.earlier, height, width, factor)
     _solve[grid](exact, cues, cells, height, width, factor, 1 if factor > 1 else 2)
-    return Evidence(exact, cues.permute(0, 3, 1, 2))
+    return CudaMatch(exact, cues.permute(0, 3, 1, 2))
 
 
 @kernel

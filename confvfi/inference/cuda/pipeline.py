@@ -7,13 +7,13 @@ from torch import Tensor
 
 from confvfi.inference.tensors import to_levels
 from confvfi.media.picture import Format, Picture
-from confvfi.models.network import Network, Timing
+from confvfi.models.network import FrameTimes, Network
 from confvfi.models.planes import Planes, cell_size, render, working_image
 from confvfi.models.synthesis import Synthesis
 
 
-class Pipeline:
-    """An encoded frame is one run of bytes, so that moving it is one call."""
+class GpuPipeline:
+    """The work that is graphed. An encoded frame is one run of bytes, so it moves in one call."""
 
     def __init__(self, network: Network, format: Format, fused: bool) -> None:
         self._network, self._format, self._fused = network, format, fused
@@ -38,18 +38,18 @@ class Pipeline:
 
     def decode(self, times: Tensor, *frames: Tensor) -> tuple[Tensor, Synthesis]:
         before, after, earlier = map(self._unpack, frames)
-        timing = Timing(*times.view(2, 1, 1, 1, 1))
+        timing = FrameTimes(*times.view(2, 1, 1, 1, 1))
         with torch.autocast("cuda", enabled=times.is_cuda, cache_enabled=False):
             synthesis = self._network.decode(before[:-1], after[:-1], earlier[:-1], timing)[-1]
-        return self._paint(synthesis, before[-1], after[-1]), synthesis
+        return self._synthesise(synthesis, before[-1], after[-1]), synthesis
 
-    def _paint(self, synthesis: Synthesis, before: Tensor, after: Tensor) -> Tensor:
+    def _synthesise(self, synthesis: Synthesis, before: Tensor, after: Tensor) -> Tensor:
         first, second, cubic = self._split(before), self._split(after), self._network.config.cubic
         if self._fused and cubic:
-            from confvfi.inference.cuda.painter import paint
+            from confvfi.inference.cuda.synthesis import synthesise_picture
 
             made, cell = torch.empty_like(before), cell_size(synthesis, self.geometry)
-            paint(self._split(made), synthesis, first, second, cell, self._peak)
+            synthesise_picture(self._split(made), synthesis, first, second, cell, self._peak)
             return made
         planes = render(synthesis, self._floats(first), self._floats(second), self.geometry, cubic)
         levels = to_levels(torch.cat([plane.flatten() for plane in planes]), self._peak)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import cv2
 
 from confvfi.evaluation import pictures
-from confvfi.evaluation.cases import Case, Gap
+from confvfi.evaluation.cases import Case, MissingFrame
 from confvfi.evaluation.methods import arguments_for
 from confvfi.evaluation.results import Scores
 from confvfi.inference.interpolator import Interpolator
 from confvfi.media.picture import Picture
 
-_MOST_EXHIBITS = 12
+_MAX_SAMPLES = 12
 
 
 @dataclass(frozen=True)
@@ -22,39 +22,39 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class ReportSample:
     case: str
     group: str
-    gap: Gap
+    gap: MissingFrame
     columns: list[Column]
     motion: dict[str, str]  # each model's flow and mask, by caption
     curves: dict[str, list[tuple[float, float]]]  # each method's PSNR, by frame number
 
 
-def busiest_gap(case: Case) -> Gap:
+def busiest_gap(case: Case) -> MissingFrame:
     """The missing frame that is least like either of its neighbours."""
 
-    def distance(gap: Gap) -> float:
+    def distance(gap: MissingFrame) -> float:
         truth = case.pictures[gap.index].y
         return min(cv2.norm(truth, case.pictures[end].y) for end in (gap.before, gap.after))
 
     return max(case.gaps(), key=distance)
 
 
-class Gallery:
-    """Keeps one exhibit a clip, for the clips on which the last method does worst."""
+class SamplePicker:
+    """The report's samples: one a clip, for the clips on which the last method does worst."""
 
     def __init__(self) -> None:
-        self._kept: dict[str, tuple[float, Exhibit]] = {}
+        self._kept: dict[str, tuple[float, ReportSample]] = {}
 
     @property
-    def exhibits(self) -> list[Exhibit]:
-        return [exhibit for _, exhibit in sorted(self._kept.values(), key=lambda kept: kept[0])]
+    def samples(self) -> list[ReportSample]:
+        return [sample for _, sample in sorted(self._kept.values(), key=lambda kept: kept[0])]
 
     def offer(
         self,
         case: Case,
-        gap: Gap,
+        gap: MissingFrame,
         made: dict[str, Picture],
         frames: dict[str, list[Scores]],
         models: dict[str, Interpolator],
@@ -63,7 +63,7 @@ class Gallery:
         psnrs = {name: rows[gaps.index(gap)]["psnr"] for name, rows in frames.items()}
         *_, psnr = psnrs.values()
         rival = case.name if case.name in self._kept else None
-        if rival is None and len(self._kept) == _MOST_EXHIBITS:
+        if rival is None and len(self._kept) == _MAX_SAMPLES:
             rival = max(self._kept, key=lambda name: self._kept[name][0])
         if rival is not None:
             if self._kept[rival][0] <= psnr:
@@ -74,11 +74,15 @@ class Gallery:
             for name, rows in frames.items()
         }
         columns = _draw(case, gap, made, psnrs)
-        exhibit = Exhibit(case.name, case.group, gap, columns, _motion(case, gap, models), curves)
-        self._kept[case.name] = psnr, exhibit
+        sample = ReportSample(
+            case.name, case.group, gap, columns, _motion(case, gap, models), curves
+        )
+        self._kept[case.name] = psnr, sample
 
 
-def _draw(case: Case, gap: Gap, made: dict[str, Picture], psnrs: dict[str, float]) -> list[Column]:
+def _draw(
+    case: Case, gap: MissingFrame, made: dict[str, Picture], psnrs: dict[str, float]
+) -> list[Column]:
     truth = case.to_rgb(case.pictures[gap.index])
     images = {name: case.to_rgb(picture) for name, picture in made.items()}
     window = pictures.hardest_window([*images.values()][-1], truth)
@@ -92,7 +96,7 @@ def _draw(case: Case, gap: Gap, made: dict[str, Picture], psnrs: dict[str, float
     return columns
 
 
-def _motion(case: Case, gap: Gap, models: dict[str, Interpolator]) -> dict[str, str]:
+def _motion(case: Case, gap: MissingFrame, models: dict[str, Interpolator]) -> dict[str, str]:
     uris = {}
     for name, model in models.items():
         flow, mask = model.explain(*arguments_for(model, case)(gap)[:4])

@@ -1,4 +1,4 @@
-"""`models.planes.render` fused for a GPU, from whole-number samples to whole-number samples."""
+"""The GPU's synthesis kernel: `models.planes.render`, from whole numbers to whole numbers."""
 
 import torch
 import triton.language as tl
@@ -17,7 +17,7 @@ from confvfi.models.planes import Planes
 from confvfi.models.synthesis import Synthesis
 
 
-def paint(
+def synthesise_picture(
     made: Planes, synthesis: Synthesis, before: Planes, after: Planes, cell: int, peak: int
 ) -> None:
     offsets, weights, residual = (field.contiguous() for field in synthesis[:3])

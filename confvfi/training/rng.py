@@ -8,8 +8,8 @@ from torch import Tensor
 
 
 @dataclass(frozen=True)
-class Dice:
-    """Every result has the shape (count, *shape)."""
+class BatchRng:
+    """A random number generator whose every result has the shape (count, *shape)."""
 
     count: int
     device: torch.device

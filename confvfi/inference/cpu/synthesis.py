@@ -1,4 +1,4 @@
-"""`models.planes.render` fused: enlarge the fields, warp, blend, soften and round in one pass."""
+"""The CPU's synthesis kernel: `models.planes.render` and rounding, fused into one pass."""
 
 from typing import Any
 
@@ -10,17 +10,17 @@ from confvfi.inference.cpu.jit import helper, kernel
 from confvfi.inference.cpu.lanes import LANES, Lanes, absolute, find, lanes, larger, load, store
 from confvfi.inference.cpu.sampling import (
     MARGIN,
+    allocate,
     at,
     bordered,
     clamp,
     cubic,
     enlarged,
     mix,
-    room,
+    padded_copy,
     spot_on,
-    with_room,
 )
-from confvfi.inference.engine import Fields, Floats
+from confvfi.inference.fields import Fields, Floats, indices_of
 from confvfi.media.picture import Picture
 
 _TILE_ROWS = 4
@@ -30,13 +30,17 @@ _STILL_PIXELS = 1.0
 Samples = NDArray[Any]
 
 
-class Canvas:
+class BorderedPicture:
+    """A real frame with its planes as the kernels read them."""
+
     def __init__(self, picture: Picture) -> None:
         self.picture = picture
         self.luma, self.chroma = bordered(picture.y), bordered(picture.u, picture.v)
 
 
-def paint(fields: Fields, before: Canvas, after: Canvas, t: float) -> Picture:
+def synthesise_picture(
+    fields: Fields, before: BorderedPicture, after: BorderedPicture, t: float
+) -> Picture:
     like = before.picture
     luma = np.empty((1, *like.y.shape), like.y.dtype)
     chroma = np.empty((2, *like.u.shape), like.u.dtype)
@@ -49,15 +53,17 @@ def paint(fields: Fields, before: Canvas, after: Canvas, t: float) -> Picture:
         maps, cell = fields.maps, (rows, max(columns, 1.0))
         if columns < 1:
             narrow = cv2.resize(maps.reshape(-1, maps.shape[2]), None, fx=columns, fy=1)
-            maps = with_room(narrow.reshape(*maps.shape[:2], -1))
+            maps = padded_copy(narrow.reshape(*maps.shape[:2], -1))
         width = made.shape[2]
-        scratch = room(2, 3, width + 2), np.empty(width // LANES + 1, np.bool_)
-        _paint(made, *sources, maps, cell, (rows, columns), min(float(t), 1.0), like.peak, *scratch)
+        scratch = allocate(2, 3, width + 2), np.empty(width // LANES + 1, np.bool_)
+        _synthesise(
+            made, *sources, maps, cell, (rows, columns), min(float(t), 1.0), like.peak, *scratch
+        )
     return Picture(luma[0], chroma[0], chroma[1], like.depth)
 
 
 @kernel
-def _paint(
+def _synthesise(
     made: Samples,
     before: Samples,
     after: Samples,
@@ -111,7 +117,7 @@ def _rests(
 ) -> bool:
     """Frames also agree where something passes by between them."""
     spot, reach = spot_on(maps, y + _TILE_ROWS // 2, x, cell[0], cell[1]), lanes(0)
-    for field in range((len(maps) - 4) // 3 * 2):
+    for field in range(indices_of(maps).weights):
         reach = larger(absolute(enlarged(maps, field, spot)), reach)
     return bool(find(reach * max(unit) > _STILL_PIXELS) == LANES)
 
@@ -134,15 +140,16 @@ def _warped(
     peak: int,
 ) -> tuple[Lanes, Lanes]:
     """Luma and its softness, or the two chroma planes."""
-    taps, chroma = (len(maps) - 4) // 3, len(before) == 2
+    index, chroma = indices_of(maps), len(before) == 2
     spot = spot_on(maps, y, x, cell[0], cell[1])
-    first = enlarged(maps, 3 * taps + chroma, spot) * peak
-    second = enlarged(maps, 3 * taps + 3 - chroma, spot) * (peak if chroma else 1)
-    for tap in range(taps):
+    first = enlarged(maps, index.residual + chroma, spot) * peak
+    second = enlarged(maps, index.residual + 2 if chroma else index.softness, spot)
+    second = second * (peak if chroma else 1)
+    for tap in range(index.taps):
         across = enlarged(maps, 2 * tap, spot) * unit[1]
         down = enlarged(maps, 2 * tap + 1, spot) * unit[0]
-        samples = cubic(before if tap < taps // 2 else after, y, x, down, across)
-        weight = enlarged(maps, 2 * taps + tap, spot)
+        samples = cubic(before if tap < index.taps // 2 else after, y, x, down, across)
+        weight = enlarged(maps, index.weights + tap, spot)
         first, second = first + weight * samples[0], second + weight * samples[1]
     return first, second
 
