@@ -10,3 +10,9 @@ def keep_freed_memory(megabytes: int = 64) -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_TRIM_THRESHOLD, megabytes << 20)
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+
+
+def release_freed_memory() -> None:
+    """After large pictures: glibc keeps free pages that lie below any that are still in use."""
+    if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        malloc_trim(0)

@@ -6,7 +6,6 @@ services:
       target: cuda
     environment:
       CONFVFI_DEVICE: cuda
-    shm_size: 256m # 12.4 MB for each GPU's worker
     deploy:
       resources:
         reservations:

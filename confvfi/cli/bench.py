@@ -8,20 +8,22 @@ from typing import Annotated
 
 import typer
 
-from confvfi.cli.options import AsJson, Device
+from confvfi.cli.options import AsJson
 from confvfi.cli.progress import progress_bar
 from confvfi.cli.tables import print_rows
 
 
 class Suite(StrEnum):
     MODELS = "models"
+    POOL = "pool"
     STREAMS = "streams"
     NETWORK = "network"
 
 
 def bench(
     suite: Annotated[
-        Suite, typer.Option(help="The models alone, whole live streams, or calls over bad links.")
+        Suite,
+        typer.Option(help="The models alone, their worker pool, whole streams, or bad links."),
     ] = Suite.MODELS,
     model: Annotated[
         list[str] | None,
@@ -34,7 +36,9 @@ def bench(
         list[str] | None,
         typer.Option(help="WIDTHxHEIGHT. May be repeated.", show_default="640x360, 1280x720"),
     ] = None,
-    device: Device = "auto",
+    device: Annotated[
+        str, typer.Option(help="auto, cpu, cuda or cuda:N; for the pool suite also simulated.")
+    ] = "auto",
     seconds: Annotated[float, typer.Option(min=0, help="The longest to time each row.")] = 10,
     streams: Annotated[
         int | None,
@@ -43,10 +47,12 @@ def bench(
     viewers: Annotated[int, typer.Option(min=1, help="Of each stream.")] = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Time the models, count the live streams that this machine holds, or try bad links."""
+    """Time the models or their pool, count the streams that a machine holds, or try bad links."""
     sizes = [_parse_size(text) for text in size or ["640x360", "1280x720"]]
-    if suite is not Suite.STREAMS and (streams or viewers > 1):
-        raise typer.BadParameter("--streams and --viewers are for --suite streams")
+    if streams and suite not in (Suite.STREAMS, Suite.POOL):
+        raise typer.BadParameter("--streams is for --suite streams and --suite pool")
+    if viewers > 1 and suite is not Suite.STREAMS:
+        raise typer.BadParameter("--viewers is for --suite streams")
     rows: Sequence[Mapping[str, object]]
     with progress_bar("Measuring") as report:
         if suite is Suite.NETWORK:
@@ -55,6 +61,10 @@ def bench(
             if size or len(model or []) > 1:
                 raise typer.BadParameter("the network suite takes one --model, and no --size")
             rows = network_suite(model[0] if model else "auto", device, seconds, report)
+        elif suite is Suite.POOL:
+            from confvfi.evaluation.throughput import pool_suite
+
+            rows = pool_suite(model or ["auto"], sizes, device, seconds, streams, report)
         elif suite is Suite.STREAMS:
             from confvfi.workers.pool import WorkerPool
             from confvfi_server.bench.capacity.suite import Plan, streams_suite

@@ -13,7 +13,7 @@ import numpy as np
 from confvfi.heap import keep_freed_memory
 from confvfi.inference.interpolator import Interpolator, load_interpolator
 from confvfi.media.picture import Picture
-from confvfi.workers.worker import LARGEST_GPU_BATCH
+from confvfi.workers.protocol import GPU_IN_FLIGHT
 
 _FRAMES, _MIN_FRAMES = 200, 3
 _PAN = 4  # pixels between real frames
@@ -31,9 +31,9 @@ def _measure(model: str, device: str, width: int, height: int, seconds: float) -
     keep_freed_memory()
     interpolator = load_interpolator(model, device, threads=1)
     interpolator.warm_up(width, height)
-    pictures = _panning(width, height)
+    pictures = panning_pictures(width, height)
     alone = _time_rounds(interpolator, pictures, 1, seconds)
-    streams = 1 if interpolator.device == "cpu" else LARGEST_GPU_BATCH
+    streams = 1 if interpolator.device == "cpu" else GPU_IN_FLIGHT
     together = _time_rounds(interpolator, pictures, streams, seconds) if streams > 1 else alone
     p50, p99 = np.percentile(alone, [50, 99]).tolist()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -69,7 +69,7 @@ def _time_rounds(
     return times
 
 
-def _panning(width: int, height: int) -> list[Picture]:
+def panning_pictures(width: int, height: int) -> list[Picture]:
     noise = np.random.default_rng(0).integers(
         0, 256, (height // 8 + 1, width // 8 + 1, 3), np.uint8
     )

@@ -1,4 +1,4 @@
-"""What the pool needs from the models. Any module with these names can stand in."""
+"""The real models, as a `protocol.Backend`."""
 
 from confvfi.inference.devices import find_devices
 from confvfi.inference.interpolator import load_interpolator

@@ -17,7 +17,7 @@ class Miss(StrEnum):
     CLOSED = auto()
 
 
-class WorkerState(StrEnum):
+class ProcessState(StrEnum):
     STARTING = auto()
     READY = auto()
     RESTARTING = auto()
@@ -33,7 +33,7 @@ class Timing:
     queue_seconds: float
     compute_seconds: float
     total_seconds: float
-    batch: int  # how many frames were made together with it, itself included
+    batch: int  # the most frames that were in flight with it, itself included
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class WorkerStatus:
     index: int
     device: str
     pid: int | None
-    state: WorkerState
+    state: ProcessState
     models: list[str]
     streams: int
     load: float  # the part of its time that its streams use, from 0 to 1

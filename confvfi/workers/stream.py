@@ -1,74 +1,82 @@
 """One video stream's handle on the pool."""
 
 import asyncio
+import itertools
 import time
 from collections import Counter
 from collections.abc import Callable
 
 from confvfi.media.picture import Picture
-from confvfi.workers.balancer import Demand
-from confvfi.workers.job import Job
-from confvfi.workers.mailbox import Layout
-from confvfi.workers.reports import Miss, WorkerState
-from confvfi.workers.worker import Worker
+from confvfi.workers.connection import Answer, WorkerConnection
+from confvfi.workers.ipc.arena import Buffer
+from confvfi.workers.protocol import MAX_PICTURE_BYTES, Grant, Request, StreamConfig, WorkerApi
+from confvfi.workers.reports import Miss
+from confvfi.workers.throttle import Throttle
 
-MOST_PENDING = 64
+MAX_PENDING = 64
+CACHED_FRAMES = 4  # the three frames of one gap, and one more while two gaps overlap
+
+_numbers = itertools.count()
 
 
 class PoolStream:
-    """Made by `WorkerPool.open_stream`. It stays with one worker, which keeps its anchors."""
+    """Made by `WorkerPool.open_stream`. It stays with one worker, which caches its frames."""
 
     def __init__(
-        self, worker: Worker, ladder: Callable[[str], list[str]], model: str, counts: Counter[str]
+        self,
+        connection: WorkerConnection,
+        ladder: Callable[[str], list[str]],
+        model: str,
+        counts: Counter[str],
+        on_close: Callable[[], None],
     ) -> None:
-        self._worker = worker
+        self.grant = Grant()
+        self._connection = connection
         self._ladder = ladder
         self._counts = counts
-        self._demand = Demand(ladder(model))
+        self._on_close = on_close
+        self._number = next(_numbers)
+        self._throttle = Throttle(self._number)
+        self._uploaded: dict[Picture, Buffer] = {}  # the most recently used come last
         self._pending = 0
         self._closed = False
-        worker.balancer.demands.append(self._demand)
+        self._configure(StreamConfig(ladder(model)))
+        connection.streams[self._number] = self
 
     @property
     def model(self) -> str | None:
         """The model in use; None while no frames are being made."""
-        level = self._demand.governor.level
-        return level.model if level and level.share else None
+        return self.grant.model if self.grant.share else None
 
     @property
     def share(self) -> float:
         """The part of the frames asked for that overload leaves to be made."""
-        level = self._demand.governor.level
-        return level.share if level else 1.0
+        return self.grant.share
 
     @property
     def compute_time(self) -> float:
         """Seconds to allow from a request to its picture."""
-        return self._demand.estimate.slow + self._demand.queue_seconds
+        return self.grant.compute_time
 
     @property
     def max_compute(self) -> float:
         """A model slower than this many seconds a frame gives way to a faster one."""
-        return self._demand.max_compute
+        return self._config.max_compute
 
     @max_compute.setter
     def max_compute(self, seconds: float) -> None:
-        self._demand.max_compute = seconds
+        self._configure(self._config._replace(max_compute=seconds))
 
     def set_model(self, model: str) -> None:
-        self._demand.ladder = self._ladder(model)
-        self._demand.governor.level = None
-        self._worker.balancer.forgive(self._demand)
-        self._worker.demands_changed()
+        self._configure(self._config._replace(ladder=self._ladder(model)), retry=True)
+        self.grant = Grant()
 
     def add(self, picture: Picture) -> None:
         """Note a real frame, so that its format is warm before a gap needs it."""
-        layout = Layout.of(picture)
-        if layout == self._demand.layout:
-            self._worker.balancer.refresh(time.monotonic())
-        else:
-            self._demand.layout = layout
-            self._worker.demands_changed()
+        if picture.format != self._config.format:
+            self._configure(self._config._replace(format=picture.format))
+            self.grant = Grant()
+            self._drop_uploads()
 
     def render(
         self,
@@ -79,51 +87,91 @@ class PoolStream:
         earlier: tuple[Picture, float] | None = None,
     ) -> asyncio.Future[Picture | Miss]:
         """Ask for the frame at `t`. The answer comes by `deadline`, on `time.monotonic`."""
-        loop, now = asyncio.get_running_loop(), time.monotonic()
-        if earlier and not earlier[0].same_format(before):
-            earlier = None
-        job = Job(self._demand, before, after, t, earlier, deadline, now, loop.create_future())
-        job.answer.add_done_callback(self._count)
+        answer: Answer = asyncio.get_running_loop().create_future()
+        now, result = time.monotonic(), None
         self._pending += 1
-        if miss := self._admit(job):
-            job.settle(miss)
+        if miss := self._check(before, after) or self._admit(after, deadline - now):
+            answer.set_result(miss)
         else:
-            timer = loop.call_later(deadline - now, job.expire)
-            job.answer.add_done_callback(lambda _: timer.cancel())
-            self._worker.submit(job)
-        return job.answer
+            pictures, earlier_t = [before, after], 0.0
+            if earlier and earlier[0].same_format(before):
+                pictures, earlier_t = [before, after, earlier[0]], earlier[1]
+            try:
+                request = self._request(pictures, t, earlier_t, deadline)
+            except MemoryError:
+                answer.set_result(Miss.OVERLOAD)
+            else:
+                result = request.result
+                self._connection.submit(request, answer, now)
+        answer.add_done_callback(lambda _: self._answered(answer, result))
+        return answer
 
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            self._worker.release(self._demand)
+            self._connection.close_stream(self._number)
+            self._drop_uploads()
+            self._on_close()
 
-    def _admit(self, job: Job) -> Miss | None:
-        demand, state = self._demand, self._worker.state
-        if self._closed or state is WorkerState.STOPPED:
-            return Miss.CLOSED
-        if state is WorkerState.RESTARTING:
-            return Miss.WORKER_DOWN
-        if not job.before.same_format(job.after):
+    def reconnect(self) -> None:
+        """Called by its connection, which has a new worker and a new arena."""
+        self._uploaded.clear()
+        self._configure(self._config)
+
+    def _configure(self, config: StreamConfig, retry: bool = False) -> None:
+        self._config = config
+        if not self._closed and not self._connection.refusal:
+            self._connection.worker.notify(WorkerApi.configure, self._number, config, retry)
+
+    def _check(self, before: Picture, after: Picture) -> Miss | None:
+        if refusal := Miss.CLOSED if self._closed else self._connection.refusal:
+            return refusal
+        if not before.same_format(after):
             return Miss.FAILED
-        if not Layout.of(job.after).fits:
-            return Miss.TOO_LARGE
-        demand.rate.count(job.asked_at)
-        self.add(job.after)
-        level = demand.governor.level
-        if state is WorkerState.STARTING:
-            return Miss.WARMING_UP
-        if level is None:
-            return Miss.WARMING_UP if self._worker.balancer.cold(demand) else Miss.FAILED
-        if self._pending > MOST_PENDING or not demand.governor.admit():
-            return Miss.OVERLOAD
-        job.model, job.least_seconds = level.model, demand.estimate.least
-        return Miss.NO_TIME if job.asked_at + job.least_seconds > job.deadline else None
+        return Miss.TOO_LARGE if after.format.nbytes > MAX_PICTURE_BYTES else None
 
-    def _count(self, answer: asyncio.Future[Picture | Miss]) -> None:
+    def _admit(self, after: Picture, seconds: float) -> Miss | None:
+        """Applies the worker's grant here, so that a refused request copies no picture."""
+        self.add(after)
+        if self.grant.refusal:
+            miss = self.grant.refusal
+        elif self._pending > MAX_PENDING or not self._throttle.admit(self.share):
+            miss = Miss.OVERLOAD
+        elif seconds < self.grant.least_seconds:
+            miss = Miss.NO_TIME
+        else:
+            return None
+        self._connection.worker.notify(WorkerApi.skip, self._number)
+        return miss
+
+    def _request(
+        self, pictures: list[Picture], t: float, earlier_t: float, deadline: float
+    ) -> Request:
+        arena, uploaded, format = self._connection.arena, self._uploaded, pictures[0].format
+        for picture in (*pictures[2:], *pictures[:2]):  # oldest first
+            if (buffer := uploaded.pop(picture, None)) is None:
+                buffer = arena.allocate(format)
+                arena.write(buffer, picture)
+            uploaded[picture] = buffer
+        for stale in list(uploaded)[:-CACHED_FRAMES]:
+            arena.release(uploaded.pop(stale))
+        frames, cached = [uploaded[picture] for picture in pictures], list(uploaded.values())
+        result = arena.allocate(format)
+        return Request(self._number, format, frames, t, earlier_t, deadline, result, cached)
+
+    def _drop_uploads(self) -> None:
+        if self._uploaded and not self._connection.refusal:
+            for buffer in self._uploaded.values():
+                self._connection.arena.release(buffer)
+            self._connection.trim_soon()
+        self._uploaded.clear()
+
+    def _answered(self, answer: Answer, result: Buffer | None) -> None:
         self._pending -= 1
         if not answer.cancelled():
-            result = answer.result()
-            if result is Miss.NO_TIME:
-                self._demand.governor.refund()
-            self._counts[result.value if isinstance(result, Miss) else "rendered"] += 1
+            outcome = answer.result()
+            if outcome is Miss.NO_TIME:
+                self._throttle.refund(self.share)
+            self._counts[outcome.value if isinstance(outcome, Miss) else "rendered"] += 1
+        elif result:
+            self._connection.worker.notify(WorkerApi.withdraw, result)

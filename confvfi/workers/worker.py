@@ -1,193 +1,101 @@
-"""One place in the pool: it keeps a process alive and feeds it the most urgent jobs."""
+"""The supervisor of one worker process."""
 
-import asyncio
 import logging
-import time
-from collections.abc import Callable
+import socket
+from collections import Counter
+from functools import cached_property
 
-from confvfi.errors import ConfvfiError
-from confvfi.workers.anchors import Anchors
-from confvfi.workers.balancer import Balancer, Demand
-from confvfi.workers.job import Job
-from confvfi.workers.mailbox import Layout, Mailbox
-from confvfi.workers.orders import Failure, Forget, WarmUp, Weigh
-from confvfi.workers.process import OrderFailed, WorkerLost, WorkerProcess
-from confvfi.workers.reports import Miss, Timing, WorkerState
-from confvfi.workers.scheduler import Scheduler
-from confvfi.workers.spawning import LONGEST_PAUSE, RestartPause
-from confvfi.workers.trips import carry
+from confvfi.workers.ipc.rpc import Connection, Peer
+from confvfi.workers.ipc.supervisor import Supervisor
+from confvfi.workers.protocol import ControlApi, ModelKey, Report, SupervisorApi
+from confvfi.workers.reports import ProcessState, WorkerStatus
 
 log = logging.getLogger(__name__)
 
-USUAL_LAYOUT = Layout((360, 640), (180, 320))
 HANG_SECONDS = 3.0
-WARM_UP_SECONDS = 180.0
-WEIGH_INTERVAL = 1.0
-LARGEST_GPU_BATCH = 8  # a CPU makes a batch no faster than its frames one by one
+LOADING_SECONDS = 30.0  # importing a model's library can hold the interpreter for many seconds
+FATAL_WARM_UPS = 2  # after which it is given up, for the other streams' sake
 
 
-class Worker:
-    def __init__(
-        self, backend: str, device: str, ladder: list[str], on_timing: Callable[[Timing], None]
-    ) -> None:
-        self.device = device
-        self.state = WorkerState.STARTING
-        self.pid: int | None = None
-        self.rendered = 0
-        self.restarts = 0
-        self.gpu_memory_bytes = 0
-        self.balancer = Balancer()
-        self.scheduler: Scheduler[Job] = Scheduler()
-        self._backend = backend
-        self._ladder = ladder
-        self._on_timing = on_timing
-        self._anchors = Anchors()
-        self._news, self._new_demands = asyncio.Event(), asyncio.Event()
-        self._failure_logged_at = 0.0
-        self._weigh_at = 0.0
-        self._loading = False
+class Worker(Supervisor, SupervisorApi):
+    heartbeat_seconds = 0.25
 
-    def submit(self, job: Job) -> None:
-        self.scheduler.add(job)
-        job.answer.add_done_callback(lambda _: self.scheduler.remove(job))
-        self._news.set()
+    def __init__(self, index: int, backend: str, device: str, ladder: list[str]) -> None:
+        super().__init__(f"the worker on {device}", "confvfi.workers.service.main")
+        self.index, self.device = index, device
+        self.streams = 0
+        self._backend, self._ladder = backend, ladder
+        self._process: Peer[ControlApi] = Connection()
+        self._report = Report()
+        self._rendered_before = 0
+        self._deaths: Counter[ModelKey] = Counter()  # by the warm-up that was running
 
-    def demands_changed(self) -> None:
-        self.balancer.rebalance(time.monotonic())
-        self._new_demands.set()
+    @cached_property
+    def _doorway(self) -> tuple[socket.socket, socket.socket]:
+        """Acts as a listening socket with no address, which outlasts each process."""
+        return socket.socketpair(type=socket.SOCK_DGRAM)
 
-    def release(self, demand: Demand) -> None:
-        self.balancer.demands.remove(demand)
-        for job in self.scheduler.jobs:
-            if job.stream is demand:
-                job.settle(Miss.CLOSED)
-        self.scheduler.forget(demand)
-        self._anchors.forget(demand)
-        self._news.set()
-        self.demands_changed()
+    @property
+    def address(self) -> int:
+        """A descriptor through which clients connect. Child processes may inherit it."""
+        return self._doorway[0].fileno()
 
-    async def run(self, started: asyncio.Future[None]) -> None:
-        """Runs until cancelled. Only a failure of the first start is raised."""
-        mailbox = Mailbox.create()
-        pause = RestartPause()
-        try:
-            while True:
-                try:
-                    await self._run_process(mailbox, started)
-                except Exception as error:
-                    if not started.done():
-                        message = f"the worker on {self.device} did not start: {error}"
-                        raise ConfvfiError(message) from error
-                    log.warning("Replacing the worker on %s: %s", self.device, error)
-                await pause.wait()
-                self.restarts += 1
-        finally:
-            self.state = WorkerState.STOPPED
-            mailbox.close()
+    @property
+    def ready(self) -> bool:
+        return self.state is ProcessState.READY and self.silence < HANG_SECONDS
 
-    async def _run_process(self, mailbox: Mailbox, started: asyncio.Future[None]) -> None:
-        process = WorkerProcess(self._backend, self.device, mailbox, self._news.set)
-        self.pid = process.pid
-        try:
-            for model in self._ladder:
-                await self._warm_up(process, WarmUp(model, USUAL_LAYOUT))
-            self.state = WorkerState.READY
-            self.demands_changed()
-            if not started.done():
-                started.set_result(None)
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._keep_warm(process))
-                while True:
-                    await self._do_next(process)
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
-        finally:
-            self.state, self.pid = WorkerState.RESTARTING, None
-            for job in self.scheduler.jobs:
-                job.settle(Miss.WORKER_DOWN)
-            self.gpu_memory_bytes, self._weigh_at = 0, 0.0
-            self._anchors = Anchors()
-            self.balancer.costs.clear()
-            self.demands_changed()
-            await process.stop()
+    def status(self) -> WorkerStatus:
+        report = self._report
+        return WorkerStatus(
+            index=self.index,
+            device=self.device,
+            pid=self.pid,
+            state=self.state,
+            models=list(report.models),
+            streams=self.streams,
+            load=report.load,
+            queued=report.queued,
+            rendered=self._rendered_before + report.rendered,
+            restarts=self.restarts,
+            gpu_memory_bytes=report.gpu_memory_bytes,
+        )
 
-    async def _do_next(self, process: WorkerProcess) -> None:
-        process.frames.check()
-        now, on_gpu = time.monotonic(), self.device != "cpu"
-        # Loading a model's library can hold the worker's interpreter for seconds.
-        patience = HANG_SECONDS * (10 if self._loading else 1)
-        for hopeless in self.scheduler.drop_hopeless(now):
-            hopeless.settle(Miss.NO_TIME)
-        if self._anchors.unwanted:
-            unwanted, self._anchors.unwanted = self._anchors.unwanted, []
-            await process.frames.ask(Forget(unwanted), patience)
-        elif on_gpu and now >= self._weigh_at:
-            self._weigh_at = now + WEIGH_INTERVAL
-            self.gpu_memory_bytes = await process.frames.ask(Weigh(), patience)
-        elif batch := self.scheduler.take_batch(now, LARGEST_GPU_BATCH if on_gpu else 1):
-            if wanted := [job for job in batch if not job.answer.done()]:
-                await self._render(process, wanted, patience)
-        else:
-            self._news.clear()
-            try:
-                async with asyncio.timeout(WEIGH_INTERVAL):
-                    await self._news.wait()
-            except TimeoutError:  # a hang is found even while no frame is asked for
-                await process.frames.ask(Forget([]), patience)
+    async def close(self) -> None:
+        await super().close()
+        for end in vars(self).pop("_doorway", ()):
+            end.close()
 
-    async def _keep_warm(self, process: WorkerProcess) -> None:
-        balancer = self.balancer
-        while True:
-            self._new_demands.clear()
-            if not (cold := [o for demand in balancer.demands for o in balancer.cold(demand)]):
-                await self._new_demands.wait()
-                continue
-            try:
-                await self._warm_up(process, cold[0])
-            except OrderFailed as error:
-                balancer.broken.add(cold[0])
-                log.warning("%s cannot run at %s: %s", cold[0].model, cold[0].layout, error)
-            except (WorkerLost, asyncio.CancelledError):  # either line may see a death first
-                balancer.lost_during(cold[0])
-                raise
-            self.demands_changed()
+    def report(self, report: Report) -> None:
+        if (survived := self._report.warming) and survived != report.warming:
+            del self._deaths[survived]
+        self._report = report
 
-    async def _warm_up(self, process: WorkerProcess, order: WarmUp) -> None:
-        self._loading = all(order.model != warm.model for warm in self.balancer.costs)
-        try:
-            self.balancer.measured(order, await process.warm_ups.ask(order, WARM_UP_SECONDS))
-        finally:
-            self._loading = False
+    def warn(self, message: str) -> None:
+        log.warning("%s", message)
 
-    async def _render(self, process: WorkerProcess, jobs: list[Job], patience: float) -> None:
-        began, least = time.monotonic(), sum(job.least_seconds for job in jobs)
-        for job in jobs:
-            job.begun = True
-        try:
-            outcomes, compute = await carry(jobs, self._anchors, process, patience + 10 * least)
-            now = time.monotonic()
-            for job, outcome in outcomes.items():
-                if isinstance(outcome, Failure):
-                    self._fail(job, outcome, now)
-                    continue
-                share = job.least_seconds / least if least else 1
-                if cost := self.balancer.costs.get(WarmUp(job.model, Layout.of(outcome))):
-                    cost.record(now, share * (now - began))
-                if now > job.deadline or job.answer.done():
-                    job.settle(Miss.LATE)
-                    continue
-                job.settle(outcome)
-                self.rendered += 1
-                times = began - job.asked_at, share * compute, now - job.asked_at
-                timing = Timing(job.model, self.device, *times, len(jobs))
-                asyncio.get_running_loop().call_soon(self._on_timing, timing)
-        finally:
-            for job in jobs:
-                job.settle(Miss.WORKER_DOWN)
+    def _descriptors(self) -> list[int]:
+        return [self._doorway[1].fileno()]
 
-    def _fail(self, job: Job, failure: Failure, now: float) -> None:
-        job.settle(Miss.FAILED)
-        self._anchors.forget(job.stream)
-        if now - self._failure_logged_at > LONGEST_PAUSE:
-            self._failure_logged_at = now
-            log.warning("%s failed to make a frame: %s", job.model, failure.cause)
+    def _connect(self) -> Connection:
+        self._process = connection = Connection(self)
+        return connection
+
+    async def _set_up(self) -> None:
+        broken = {key for key, deaths in self._deaths.items() if deaths >= FATAL_WARM_UPS}
+        await self._process.call(
+            ControlApi.start, self._backend, self.device, self._ladder, broken, *self._descriptors()
+        )
+
+    async def _heartbeat(self) -> None:
+        await self._process.call(ControlApi.heartbeat)
+
+    def _hang_seconds(self) -> float:
+        report = self._report
+        loading = report.warming and report.warming.model not in report.models
+        return (LOADING_SECONDS if loading else HANG_SECONDS) + 10 * report.slowest_frame
+
+    def _on_exit(self) -> None:
+        if self._report.warming:
+            self._deaths[self._report.warming] += 1
+        self._rendered_before += self._report.rendered
+        self._report = Report()

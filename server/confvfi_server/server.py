@@ -22,7 +22,7 @@ from confvfi_server.api.connections import Connection
 from confvfi_server.api.services import Services
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.control.relay import Relay
-from confvfi_server.processes.fleet import default_processes
+from confvfi_server.processes.group import default_processes
 from confvfi_server.rtc.addresses import check_addresses, family
 from confvfi_server.settings import Settings
 

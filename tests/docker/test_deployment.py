@@ -147,7 +147,7 @@ async def test_the_router_keeps_a_room_on_its_replica_through_scaling_and_draini
         response = await http.post(path, content=sdp, headers=SDP)
         assert response.status_code == 201, (path, response.text)
 
-    new.relay.directory.draining = True  # as unready as one that has yet to start
+    new.relay.registry.draining = True  # as unready as one that has yet to start
     async with (
         running(["haproxy", "-f", "haproxy.cfg"], tmp_path) as router,
         httpx.AsyncClient(
@@ -157,7 +157,7 @@ async def test_the_router_keeps_a_room_on_its_replica_through_scaling_and_draini
         await until(lambda: "relays/1 is DOWN" in router.log.read_text())
         for room in rooms:
             await post(f"/whip/{room}~a", offer)
-        new.relay.directory.draining = False
+        new.relay.registry.draining = False
         await until(lambda: "relays/1 is UP" in router.log.read_text())
         for room in rooms:
             await post(f"/whip/{room}%7Eb", offer)

@@ -8,6 +8,7 @@ import pytest
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.control.collectors import Totals
 from confvfi_server.control.relay import Relay
+from confvfi_server.processes.process_host import ProcessHost
 from confvfi_server.server import Server, _listen
 from confvfi_server.settings import Settings
 from tests.server.clients import Publisher, Viewer
@@ -22,6 +23,12 @@ def bearer(token):
 
 def configured(**settings):
     return pytest.mark.parametrize("rig", [settings], indirect=True, ids=[""])
+
+
+def both_layouts(**settings):
+    """Runs a test in one process, and again over two media processes."""
+    layouts = [settings | {"media_processes": count} for count in (1, 2)]
+    return pytest.mark.parametrize("rig", layouts, indirect=True, ids=["one", "several"])
 
 
 class Rig:
@@ -79,9 +86,12 @@ class Rig:
 
 
 @pytest.fixture
-async def rig(request):
+async def rig(request, monkeypatch):
     """Its model is cold. Settings come from an indirect parameter."""
     rig = Rig(**getattr(request, "param", {}))
+    if rig.relay.settings.media_processes:
+        monkeypatch.setattr(ProcessHost, "heartbeat_seconds", 0.1)  # which brings their metrics
+        await rig.relay.start()
     yield rig
     await rig.close()
 

@@ -13,6 +13,7 @@ from confvfi.timeline.ticks import rtp_step
 from confvfi_server.common.frames import Encoded
 from confvfi_server.rtc import hooks
 from tests.server.clients import SDP, Publisher
+from tests.server.conftest import both_layouts
 from tests.workers.helpers import until
 
 
@@ -61,6 +62,7 @@ async def test_sound_is_forwarded_whole_and_waits_as_long_as_the_picture(warm):
     assert 0.05 < extra < 0.2  # the picture waits at least 60 ms
 
 
+@both_layouts()
 async def test_real_frames_flow_while_the_model_is_cold(rig):
     await rig.publish()
     viewer = await rig.watch()
@@ -68,6 +70,7 @@ async def test_real_frames_flow_while_the_model_is_cold(rig):
     assert rig.metric("unfilled_slots_total", reason="warming_up") > 0
 
 
+@both_layouts()
 async def test_cuts_size_changes_and_clock_jumps_are_held_and_the_call_goes_on(warm):
     publisher = await warm.publish()
     viewer = await warm.watch(codec="H264")

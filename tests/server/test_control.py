@@ -5,16 +5,15 @@ import re
 import signal
 
 import httpx
-import pytest
 
 from confvfi_server.control.tokens import publish, watch, whole_room
-from tests.server.conftest import ADMIN, bearer, configured
+from tests.server.conftest import ADMIN, bearer, both_layouts, configured
 from tests.workers.helpers import until
 
 STREAM = "/api/v1/streams/a"
 
 
-@configured(budget_ms=400)
+@both_layouts(budget_ms=400)
 async def test_a_live_stream_is_inspected_switched_off_and_ended(warm):
     await warm.publish()
     viewer = await warm.watch()
@@ -54,7 +53,7 @@ async def test_a_bad_change_is_told_why_and_changes_nothing(rig):
     assert (await rig.http.get(STREAM)).json()["controls"] == before
 
 
-@configured(admin_token=ADMIN)
+@both_layouts(admin_token=ADMIN)
 async def test_only_an_admin_may_choose_a_model_too_slow_for_calls(rig):
     await rig.publish()
     owner = rig.holding(rig.token(publish("a")))
@@ -64,7 +63,7 @@ async def test_only_an_admin_may_choose_a_model_too_slow_for_calls(rig):
     assert changed.json()["controls"]["model"] == "fine"
 
 
-@configured(admin_token=ADMIN)
+@both_layouts(admin_token=ADMIN)
 async def test_the_feed_tells_of_the_callers_streams_only_and_ends_with_the_relay(rig):
     url, headers = f"http://{await rig.listen()}", bearer(rig.token(watch(whole_room("r"))))
     await rig.publish("other")
@@ -107,7 +106,7 @@ async def test_a_feed_ends_when_its_token_expires_or_its_reader_goes(rig):
     assert expiring.text.startswith("event: status") or "expired" in expiring.text
 
 
-@pytest.mark.parametrize("rig", [{"drain_s": 0.3}], indirect=True)
+@both_layouts(drain_s=0.3)
 async def test_a_call_that_outlasts_the_drain_is_hung_up(rig):
     await rig.listen()
     publisher = await rig.publish()

@@ -7,6 +7,7 @@ import pytest
 
 from confvfi_server.server import _listen
 from tests.server.clients import SDP, Publisher, Viewer
+from tests.server.conftest import both_layouts
 
 
 @pytest.fixture
@@ -74,6 +75,7 @@ async def test_watching_too_early_says_when_to_retry(rig):
     assert (response.status_code, response.headers["Retry-After"]) == (409, "1")
 
 
+@both_layouts()
 async def test_a_live_name_cannot_be_taken_over_or_ended_by_a_guess(rig, offer):
     publisher = await rig.publish()
     assert re.fullmatch(r"/whip/a/[\w-]{32}", publisher.location)
@@ -82,7 +84,7 @@ async def test_a_live_name_cannot_be_taken_over_or_ended_by_a_guess(rig, offer):
     assert rig.metric("streams") == 1
 
 
-@pytest.mark.parametrize("rig", [{"max_streams": 1, "max_viewers": 1}], indirect=True)
+@both_layouts(max_streams=1, max_viewers=1)
 async def test_past_a_limit_the_refusal_names_it(rig, offer):
     await rig.publish()
     await rig.watch()
@@ -109,6 +111,7 @@ async def test_other_sites_are_kept_out(rig, headers, status):
     assert (await rig.http.get("/metrics", headers=headers)).status_code == status
 
 
+@both_layouts()
 async def test_it_is_alive_at_once_and_ready_when_the_model_is_warm(rig):
     assert (await rig.http.get("/healthz")).status_code == 200
     assert (await rig.http.get("/readyz")).status_code == 503

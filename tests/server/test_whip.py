@@ -13,7 +13,7 @@ from confvfi_server.rtc.addresses import check_addresses, media_addresses
 from confvfi_server.settings import Settings
 from tests.bridges.servers import free_port
 from tests.server.clients import SDP, Publisher
-from tests.server.conftest import ADMIN, Rig, configured
+from tests.server.conftest import ADMIN, Rig, both_layouts, configured
 from tests.server.programs import running
 from tests.workers.helpers import until
 
@@ -36,6 +36,7 @@ async def test_ice_servers_are_named_only_to_those_who_may_connect(rig):
     assert created.headers.get_list("Link") == links
 
 
+@both_layouts()
 async def test_trickled_candidates_are_accepted_and_an_ice_restart_is_refused(rig):
     publisher = await rig.publish()
     same = re.search(r"a=ice-ufrag:\S+", publisher.peer.localDescription.sdp)[0]

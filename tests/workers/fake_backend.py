@@ -52,6 +52,9 @@ class CrossFade:
         self.seconds = seconds
         self.prepared = 0
 
+    def fork(self):
+        return CrossFade(self.seconds)
+
     def warm_up(self, width, height):
         self.prepared = 0
         if width == SLOW_WIDTH:

@@ -1,5 +1,8 @@
 import asyncio
+import os
+import signal
 import time
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -32,3 +35,13 @@ async def warm_stream(pool, picture=None, model=None):
     stream.add(picture or flat(0))
     await until(lambda: stream.model)
     return stream
+
+
+@contextmanager
+def paused(pool):
+    """The first worker reads together all that is sent meanwhile."""
+    pid = pool.status()[0].pid
+    os.kill(pid, signal.SIGSTOP)
+    os.waitpid(pid, os.WUNTRACED)
+    yield
+    os.kill(pid, signal.SIGCONT)

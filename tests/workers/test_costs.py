@@ -4,12 +4,14 @@ from itertools import pairwise
 
 import pytest
 
-from confvfi.workers.balancer import Balancer, Demand
-from confvfi.workers.costs import CAPACITY, Cost, Estimate, fair_allowance
-from confvfi.workers.governor import Governor
-from confvfi.workers.orders import WarmUp
-from confvfi.workers.worker import USUAL_LAYOUT
+from confvfi.workers.protocol import ModelKey, StreamConfig
+from confvfi.workers.service.balancer import Balancer, Demand
+from confvfi.workers.service.costs import Cost, Estimate, fair_allowance
+from confvfi.workers.service.governor import Governor
+from confvfi.workers.service.model_cache import USUAL_FORMAT
+from confvfi.workers.throttle import Throttle
 
+CAPACITY = 0.9
 MODELS = {"fine": Estimate(0.02, 0.02, 0.02), "fast": Estimate(0.01, 0.01, 0.01)}
 
 
@@ -40,39 +42,32 @@ def test_a_still_spell_does_not_make_motion_look_free():
 
 
 def test_small_claims_are_met_and_large_ones_share_the_rest():
-    assert fair_allowance([5.0]) == CAPACITY
-    assert fair_allowance([0.1, 2.0, 9.0]) == pytest.approx((CAPACITY - 0.1) / 2)
+    assert fair_allowance([5.0], CAPACITY) == CAPACITY
+    assert fair_allowance([0.1, 2.0, 9.0], CAPACITY) == pytest.approx((CAPACITY - 0.1) / 2)
 
 
 @pytest.mark.parametrize(
     ("allowance", "level"),
-    [(0.5, ("fine", 1)), (0.3, ("fast", 1)), (0.11, ("fast", 0.5)), (0.01, ("fast", 0))],
+    [(0.5, ("fine", 1)), (0.3, ("fast", 1)), (0.1, ("fast", 0.5)), (0, ("fast", 0))],
 )
 def test_the_ladder_is_best_model_then_fewer_frames_then_none(allowance, level):
     governor = Governor()
     assert changes(governor, lambda _: allowance, 1) == [(0, level)]
-    assert sum(governor.admit() for _ in range(20)) == 20 * level[1]
+    throttle = Throttle()
+    assert sum(throttle.admit(governor.level.share) for _ in range(20)) == 20 * level[1]
 
 
 def test_a_thinned_stream_that_is_crowded_out_takes_the_next_turn():
-    governor = Governor()
-    changes(governor, lambda _: 0.11, 1)
-    assert [governor.admit() for _ in range(2)] == [False, True]
-    governor.refund()
-    assert [governor.admit() for _ in range(3)] == [True, False, True]
+    throttle = Throttle()
+    assert [throttle.admit(0.5) for _ in range(2)] == [False, True]
+    throttle.refund(0.5)
+    assert [throttle.admit(0.5) for _ in range(3)] == [True, False, True]
 
 
-def test_it_steps_down_at_once_and_up_one_level_at_a_time():
-    found = changes(Governor(), lambda now: 0.11 if 1 <= now < 2 else 0.9, 20)
-    assert [level for _, level in found] == [
-        ("fine", 1),
-        ("fast", 0.5),
-        ("fast", 0.75),
-        ("fast", 1),
-        ("fine", 1),
-    ]
-    assert found[1][0] == 1
-    assert all(later - at >= 2 for (at, _), (later, _) in pairwise(found[1:]))
+def test_the_share_follows_at_once_and_a_better_model_waits():
+    found = changes(Governor(), lambda now: 0.1 if 1 <= now < 2 else 0.9, 20)
+    assert found[:3] == [(0, ("fine", 1)), (1, ("fast", 0.5)), (2, ("fast", 1))]
+    assert found[3:] == [(pytest.approx(4, abs=0.11), ("fine", 1))]
 
 
 def test_a_step_up_that_never_holds_is_tried_ever_more_rarely():
@@ -82,29 +77,59 @@ def test_a_step_up_that_never_holds_is_tried_ever_more_rarely():
     assert [round(b - a) for a, b in pairwise(tries)][:7] == [2, 4, 8, 16, 32, 32, 32]
 
 
+def balance(streams, seconds=4, **costs):
+    """`streams` are ladders and rates. Yields the balancer after each of its rounds."""
+    warm = {ModelKey(model, USUAL_FORMAT): Cost(cost) for model, cost in costs.items()}
+    balancer = Balancer(warm.get, CAPACITY)
+    balancer.demands = [Demand(StreamConfig(ladder, USUAL_FORMAT)) for ladder, _ in streams]
+    for tick in range(60 * seconds):
+        for demand, (_, rate) in zip(balancer.demands, streams, strict=True):
+            if tick % (60 // rate) == 0:
+                demand.rate.count(tick / 60)
+        if tick % 6 == 5:
+            balancer.rebalance((tick + 0.5) / 60)
+            yield balancer
+
+
+def levels(balancer):
+    return [demand.governor.level for demand in balancer.demands]
+
+
 def test_overload_thins_the_greedy_streams_and_spares_the_modest_one():
-    balancer = Balancer()
-    balancer.measured(WarmUp("fast", USUAL_LAYOUT), 0.02)
-    for rate in (5, 30, 60):
-        demand = Demand(["fast"], USUAL_LAYOUT)
-        balancer.demands.append(demand)
-        for tick in range(2 * rate):
-            demand.rate.count(tick / rate)
-    balancer.rebalance(1.99)
-    assert [demand.governor.level.share for demand in balancer.demands] == [1, 0.5, 0.25]
-    assert balancer.load <= CAPACITY
+    *_, balancer = balance([(["fast"], rate) for rate in (5, 30, 60)], fast=0.02)
+    assert [level.share for level in levels(balancer)] == pytest.approx([1, 2 / 3, 1 / 3])
+    assert balancer.load == pytest.approx(CAPACITY)
 
 
 def test_when_an_even_share_would_serve_nobody_the_oldest_streams_keep_their_frames():
-    balancer = Balancer()
-    balancer.measured(WarmUp("fast", USUAL_LAYOUT), 0.02)
-    balancer.demands = [Demand(["fast"], USUAL_LAYOUT) for _ in range(20)]
     served = []
-    for tick in range(20 * 20):
-        for demand in balancer.demands:
-            demand.rate.count(tick / 20)
-        balancer.rebalance(tick / 20)
+    for balancer in balance([(["fast"], 20)] * 20, 20, fast=0.02):
         served.append([bool(demand.load) for demand in balancer.demands])
-    assert 0.8 * CAPACITY < balancer.load <= CAPACITY
+    assert balancer.load == pytest.approx(CAPACITY)
     assert served[-1] == sorted(served[-1], reverse=True)
-    assert all(row == served[-1] for row in served[100:])
+    assert all(row == served[-1] for row in served[50:])
+
+
+def test_time_that_one_stream_cannot_use_is_handed_on():
+    streams = [(["fine", "fast"], 20), (["slow"], 20)]
+    *_, balancer = balance(streams, fine=0.03, fast=0.005, slow=0.035)
+    assert levels(balancer) == [("fast", 1), ("slow", 1)]
+
+
+def test_spare_time_buys_the_oldest_streams_a_better_model():
+    *_, balancer = balance([(["fine", "fast"], 20)] * 4, 8, fine=0.015, fast=0.005)
+    assert [level.model for level in levels(balancer)] == ["fine", "fine", "fast", "fast"]
+
+
+@pytest.mark.parametrize("streams", [75, 225])
+def test_a_crowd_that_starts_at_once_fills_the_worker_within_a_second(streams):
+    *_, balancer = balance([(["fast"], 15)] * streams, 1, fast=1 / 1190)
+    assert sum(15 * level.share for level in levels(balancer)) == pytest.approx(
+        1190 * CAPACITY, rel=0.03
+    )
+
+
+def test_thinned_streams_do_not_all_skip_the_same_frame():
+    throttles = [Throttle(number) for number in range(90)]
+    for _ in range(6):
+        assert 27 <= sum(throttle.admit(1 / 3) for throttle in throttles) <= 33

@@ -1,5 +1,4 @@
 import asyncio
-import errno
 import os
 import signal
 import subprocess
@@ -98,6 +97,14 @@ async def test_a_worker_that_freezes_in_a_warm_up_is_replaced_as_soon_as_any_oth
         await until(lambda: pool.status()[0].restarts, seconds=12)
 
 
+async def test_a_pool_whose_worker_is_silent_while_loading_is_not_ready(monkeypatch):
+    monkeypatch.setattr(worker, "HANG_SECONDS", 0.5)
+    async with fake_pool() as pool:
+        pool.open_stream("fine").add(flat(0, FREEZING_WIDTH))
+        await until(lambda: not pool.ready, seconds=12)
+        assert pool.status()[0].restarts == 0
+
+
 async def test_sigterm_is_left_to_the_parent_from_a_workers_first_moment():
     pool = fake_pool()
     starting = asyncio.create_task(pool.start())
@@ -126,16 +133,6 @@ async def test_a_failed_start_names_its_cause():
     with pytest.raises(ConfvfiError, match="the checkpoint is corrupt"):
         await pool.start()
     assert [status.state for status in pool.status()] == ["stopped"] * 2
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has /dev/shm")
-async def test_a_small_dev_shm_is_named(monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    monkeypatch.setattr(os, "posix_fallocate", full)
-    with pytest.raises(ConfvfiError, match=r"/dev/shm.*--shm-size"):
-        await fake_pool().start()
 
 
 async def test_closing_leaves_no_process_or_descriptor():

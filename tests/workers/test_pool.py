@@ -6,8 +6,9 @@ import pytest
 from confvfi.errors import ConfvfiError
 from confvfi.media.picture import Picture
 from confvfi.workers.reports import Miss
+from confvfi.workers.service.model_cache import MAX_IDLE
 from tests.workers.fake_backend import DAWDLE, ENDLESS_WIDTH, RAISE
-from tests.workers.helpers import fake_pool, flat, soon, until, warm_stream
+from tests.workers.helpers import fake_pool, flat, paused, soon, until, warm_stream
 
 
 @pytest.fixture
@@ -24,6 +25,7 @@ async def test_frames_are_made_counted_and_timed():
         made = await asyncio.gather(*(stream.render(before, after, t / 3, soon()) for t in (1, 2)))
         assert [np.unique(picture.y).tolist() for picture in made] == [[50], [70]]
         assert pool.counts == {"rendered": 2}
+        await until(lambda: pool.status()[0].rendered == 2)
         [status] = pool.status()
         assert (status.state, status.models, status.rendered) == ("ready", ["fast"], 2)
     assert [timing.model for timing in timings] == ["fast", "fast"]
@@ -69,16 +71,19 @@ async def test_what_cannot_be_made_is_refused_at_once(pool):
     assert stream.render(flat(0), flat(2), 0.5, soon(0.01)).result() is Miss.NO_TIME
     assert stream.render(flat(0), flat(0, 32), 0.5, soon()).result() is Miss.FAILED
     assert stream.render(huge, huge, 0.5, soon()).result() is Miss.TOO_LARGE
-    assert stream.render(flat(0, 32), flat(2, 32), 0.5, soon()).result() is Miss.WARMING_UP
+    assert await stream.render(flat(0, 32), flat(2, 32), 0.5, soon()) is Miss.WARMING_UP
 
 
 async def test_withdrawn_requests_are_not_made(pool):
     stream, other = await warm_stream(pool), await warm_stream(pool)
-    stream.render(flat(0), flat(2), 0.5, soon()).cancel()
-    pending = other.render(flat(0), flat(2), 0.5, soon())
-    other.close()
-    assert await pending is Miss.CLOSED
+    with paused(pool):
+        stream.render(flat(0), flat(2), 0.5, soon()).cancel()
+        pending = other.render(flat(0), flat(2), 0.5, soon())
+        other.close()
+        assert await pending is Miss.CLOSED
+        await asyncio.sleep(0)
     await stream.render(flat(0), flat(2), 0.5, soon())
+    await until(lambda: pool.status()[0].rendered)
     [status] = pool.status()
     assert (status.rendered, status.streams, status.queued) == (1, 1, 0)
 
@@ -101,6 +106,7 @@ async def test_auto_takes_the_best_model_that_fits_the_budget():
         stream = pool.open_stream()
         stream.max_compute = 10
         stream.add(flat(0, 640, 360))
+        await until(lambda: stream.model)
         assert stream.model == "fine"
         stream.max_compute = 0.05
         await until(lambda: stream.add(flat(0, 640, 360)) or stream.model == "fast")
@@ -126,16 +132,35 @@ async def test_a_warm_up_holds_up_no_other_stream(pool):
     assert newcomer.model is None
 
 
-@pytest.mark.parametrize("size", [(64, 36), (1920, 1080)], ids=["one trip", "several trips"])
+@pytest.mark.parametrize("size", [(64, 36), (1920, 1080)])
 async def test_a_gpu_batches_streams_and_each_gets_its_own_frame(size):
     timings, levels = [], [20, 40, RAISE, 80, 100]
     async with fake_pool(device="cuda:0", model="fast", on_timing=timings.append) as pool:
         streams = [await warm_stream(pool, flat(0, *size)) for _ in levels]
-        asked = [
-            stream.render(flat(0, *size), flat(level, *size), 0.5, soon(60))
-            for stream, level in zip(streams, levels, strict=True)
-        ]
+        with paused(pool):
+            asked = [
+                stream.render(flat(0, *size), flat(level, *size), 0.5, soon(60))
+                for stream, level in zip(streams, levels, strict=True)
+            ]
         made = await asyncio.gather(*asked)
     assert made.pop(2) is Miss.FAILED
     assert [np.unique(picture.y).tolist() for picture in made] == [[10], [20], [40], [50]]
     assert [timing.batch for timing in timings] == [5] * 4
+
+
+async def test_the_first_request_at_the_usual_size_needs_no_wait(pool):
+    made = await pool.open_stream().render(flat(0, 640, 360), flat(20, 640, 360), 0.5, soon())
+    assert made.y[0, 0] == 10
+
+
+async def test_a_size_in_use_stays_warm_however_many_others_come_and_go(pool):
+    steady, changing = await warm_stream(pool), pool.open_stream()
+    first = await steady.render(flat(0), flat(20), 0.5, soon())
+    pictures = [flat(0, 100 + 2 * step) for step in range(MAX_IDLE + 4)]
+    for picture in pictures:
+        changing.add(picture)
+        await until(lambda: changing.model)
+    again = await steady.render(flat(0), flat(20), 0.5, soon())
+    assert again.v[0, 0] == first.v[0, 0] + 2  # the same model, which has prepared two more
+    assert isinstance(await changing.render(*[pictures[-MAX_IDLE]] * 2, 0.5, soon()), Picture)
+    assert await changing.render(*[pictures[0]] * 2, 0.5, soon()) is Miss.WARMING_UP

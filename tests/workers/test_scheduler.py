@@ -3,7 +3,7 @@ from collections import Counter, namedtuple
 from hypothesis import given
 from hypothesis import strategies as st
 
-from confvfi.workers.scheduler import Scheduler
+from confvfi.workers.service.scheduler import Scheduler
 
 Job = namedtuple("Job", "stream deadline least_seconds")
 
@@ -46,11 +46,3 @@ def test_fairness_costs_no_frame_when_all_can_be_on_time(plan):
         now += seconds
         jobs.append(Job(stream, now + slack, seconds))
     assert sorted(drain(Scheduler(), reversed(jobs))) == sorted(jobs)
-
-
-def test_a_batch_stops_growing_before_it_makes_a_job_late():
-    scheduler = Scheduler()
-    for job in [Job("a", 7, 1), *(Job(name, 90, 1) for name in "bcdefg")]:
-        scheduler.add(job)
-    batches = ["".join(job.stream for job in scheduler.take_batch(0, 4)) for _ in range(4)]
-    assert batches == ["ab", "cdef", "g", ""]

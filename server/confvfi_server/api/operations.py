@@ -27,14 +27,14 @@ def operations_routes(relay: Relay) -> APIRouter:
             raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, "The relay is stopping")
         if not relay.pool.ready:
             raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, "No worker is warm", retry_after=1)
-        if not relay.fleet.ready:
+        if not relay.hosts.ready:
             raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, "No media process is up", retry_after=1)
         return "ready\n"
 
     @router.get("/metrics")
     async def metrics(caller: Caller) -> Response:
         caller.require(METRICS)
-        await relay.fleet.refresh()
+        await relay.hosts.refresh()
         text = generate_latest(Totals(relay))
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

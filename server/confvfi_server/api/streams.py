@@ -13,6 +13,7 @@ from confvfi_server.common.schemas import StreamChange, StreamInfo
 from confvfi_server.common.status import History
 from confvfi_server.control.relay import Relay
 from confvfi_server.control.tokens import Grant
+from confvfi_server.host.media_host import MediaHost
 
 RoomFilter = Annotated[str | None, Query(pattern=ROOM_PATTERN, description="Only this room's")]
 
@@ -51,12 +52,12 @@ def control_routes(relay: Relay) -> APIRouter:
 
     @router.get("/streams/{stream}")
     async def inspect_stream(name: Seen) -> StreamInfo:
-        return await relay.media_of(name).describe(name)
+        return await relay.media_of(name).call(MediaHost.describe, name)
 
     @router.get("/streams/{stream}/history")
     async def stream_history(name: Seen, since: Annotated[int, Query(ge=0)] = 0) -> History:
         """Where the newest output frames came from."""
-        return await relay.media_of(name).history(name, since)
+        return await relay.media_of(name).call(MediaHost.history, name, since)
 
     @router.patch("/streams/{stream}")
     async def change_stream(name: Controlled, change: StreamChange, caller: Caller) -> StreamInfo:
@@ -66,7 +67,7 @@ def control_routes(relay: Relay) -> APIRouter:
     @router.delete("/streams/{stream}", status_code=HTTPStatus.NO_CONTENT)
     async def end_stream(name: Controlled) -> None:
         """Disconnects the publisher and the viewers."""
-        await relay.media_of(name).end_stream(name)
+        await relay.media_of(name).call(MediaHost.end_stream, name)
 
     @router.get("/models")
     async def list_models(caller: Caller) -> list[str]:

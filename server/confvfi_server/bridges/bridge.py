@@ -118,8 +118,8 @@ class Bridge:
             if self._relay.draining:
                 raise NotLive("The relay is stopping")
             task = partial(follow, self._stream_name(source), self.config, prepare)
-            with self._relay.fleet.least_busy() as host:
-                await host.media.run(task, notify=partial(self._hear, progress))
+            with self._relay.hosts.least_busy() as host:
+                await host.run(task, partial(self._hear, progress))
 
     def _hear(
         self, progress: Progress, state: State, reason: str | None, cause: Cause | None

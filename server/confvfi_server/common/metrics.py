@@ -11,8 +11,10 @@ from prometheus_client import (
 
 from confvfi.pipeline.controls import Mode
 from confvfi.timeline import Gap, Reason
+from confvfi.workers.reports import Timing
 
 _SECONDS = (0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 2.5)
+_BATCHES = (1, 2, 3, 4, 6, 8, 12, 16)
 
 
 class Metrics:
@@ -40,6 +42,9 @@ class Metrics:
         self.gap_length = self._histogram("gap", "The length of each gap in publishers' video")
         self.added_delay = self._histogram("added_delay", "How long real frames were held back")
         self.inference = self._histogram("inference", "A worker's time for one new frame")
+        self.queue = self._histogram("queue", "A frame's wait for its worker")
+        text = "Frames in flight with each new frame, itself included"
+        self.batch = Histogram("confvfi_batch_size", text, buckets=_BATCHES, registry=self.registry)
         self.encoding = self._histogram("encode", "Time to encode one frame")
 
         for method in ("real", "interpolated", "predicted"):
@@ -61,6 +66,11 @@ class Metrics:
         for asked in ("publisher", "relay"):
             self.nacks.labels(asked)
 
+    def note_timing(self, timing: Timing) -> None:
+        self.queue.observe(timing.queue_seconds)
+        self.batch.observe(timing.batch)
+        self.inference.observe(timing.compute_seconds)
+
     def _gauge(self, name: str, text: str, *labels: str) -> Gauge:
         return Gauge(f"confvfi_{name}", text, labels, registry=self.registry)
 
@@ -68,8 +78,4 @@ class Metrics:
         return Counter(f"confvfi_{name}", text, labels, registry=self.registry)
 
     def _histogram(self, name: str, text: str) -> Histogram:
-        return seconds_histogram(self.registry, name, text)
-
-
-def seconds_histogram(registry: CollectorRegistry, name: str, text: str) -> Histogram:
-    return Histogram(f"confvfi_{name}_seconds", text, buckets=_SECONDS, registry=registry)
+        return Histogram(f"confvfi_{name}_seconds", text, buckets=_SECONDS, registry=self.registry)

@@ -1,35 +1,26 @@
-"""Metrics of the front and the workers, read when Prometheus asks."""
+"""Collectors of the front's and the workers' metrics, which are read when Prometheus asks."""
 
 from collections.abc import Iterator
 
-from prometheus_client import Histogram
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from confvfi.workers.reports import Timing, WorkerState
-from confvfi_server.common.metrics import seconds_histogram
 from confvfi_server.control.relay import Relay
 from confvfi_server.processes.sums import add_up
 
 _WORKER = ["worker", "device"]
-_BATCHES = (1, 2, 3, 4, 6, 8, 12, 16)
 
 
 class Telemetry(Collector):
     def __init__(self, relay: Relay) -> None:
         self._relay = relay
-        registry = relay.metrics.registry
-        self._queue = seconds_histogram(registry, "queue", "A frame's wait for its worker")
-        text = "Frames made in the same trip as each new frame, itself included"
-        self._batch = Histogram("confvfi_batch_size", text, buckets=_BATCHES, registry=registry)
-        relay.pool.on_timing = self._note
-        registry.register(self)
+        relay.metrics.registry.register(self)
 
     def collect(self) -> Iterator[Metric]:
         relay = self._relay
         yield _gauge("draining", "1 once the relay has been told to stop", relay.draining)
         yield _gauge("stream_limit", "The most streams allowed", relay.settings.max_streams)
-        hosts = relay.fleet.hosts
+        hosts = relay.hosts
         yield _gauge("media_processes", "Those that carry streams", sum(host.up for host in hosts))
         restarts = sum(host.restarts for host in hosts)
         yield CounterMetricFamily("confvfi_media_restarts", "Media processes replaced", restarts)
@@ -49,17 +40,12 @@ class Telemetry(Collector):
         families.append(
             CounterMetricFamily("confvfi_worker_restarts", "Times it was replaced", labels=_WORKER)
         )
-        for worker in self._relay.pool.status():
-            ready = worker.state is WorkerState.READY
+        for supervisor in self._relay.pool.workers:
+            ready, worker = supervisor.ready, supervisor.status()
             values = (ready, worker.load, worker.queued, worker.gpu_memory_bytes, worker.restarts)
             for family, value in zip(families, values, strict=True):
                 family.add_metric([str(worker.index), worker.device], value)
         yield from families
-
-    def _note(self, timing: Timing) -> None:
-        self._queue.observe(timing.queue_seconds)
-        self._batch.observe(timing.batch)
-        self._relay.metrics.inference.observe(timing.compute_seconds)
 
 
 class Totals(Collector):
@@ -71,7 +57,7 @@ class Totals(Collector):
     def collect(self) -> list[Metric]:
         relay = self._relay
         own = relay.metrics.registry.collect()
-        return add_up(own, *(host.metrics for host in relay.fleet.hosts))
+        return add_up(own, *(host.metrics for host in relay.hosts))
 
 
 def _gauge(name: str, text: str, value: float) -> Metric:

@@ -1,28 +1,24 @@
-"""Which names are live and where. Every stream is admitted here, whichever process carries it."""
+"""The stream registry: which names are live, and where. Every stream is admitted here."""
 
 from http import HTTPStatus
-from typing import Generic, Protocol, TypeVar
 
-from confvfi.errors import ConfvfiError
 from confvfi.workers.pool import WorkerPool
-from confvfi.workers.stream import PoolStream
 from confvfi_server.common.errors import HttpError, stopping, too_many
 from confvfi_server.common.names import check_stream
 from confvfi_server.control.events import Event, Events
+from confvfi_server.processes.host import Admission, Host
 
-Host = TypeVar("Host")
 
-
-class Directory(Generic[Host]):
+class StreamRegistry(Admission):
     def __init__(self, pool: WorkerPool, events: Events, max_streams: int) -> None:
         self.hosts: dict[str, Host] = {}  # by stream, oldest first
         self.draining = False
         self._pool = pool
         self._events = events
         self._max_streams = max_streams
-        self._workers: dict[str, PoolStream] = {}
+        self._workers: dict[str, int] = {}
 
-    def check_room_for(self, name: str) -> None:
+    def check_admissible(self, name: str) -> None:
         if self.draining:
             raise stopping()
         if check_stream(name) in self.hosts:
@@ -30,37 +26,16 @@ class Directory(Generic[Host]):
         if len(self.hosts) >= self._max_streams:
             raise too_many(f"The relay is at its limit of {self._max_streams} streams")
 
-    def admit(self, name: str, host: Host) -> PoolStream:
-        self.check_room_for(name)
-        try:
-            self._workers[name] = self._pool.open_stream()
-        except ConfvfiError as error:  # a checkpoint has gone since the start
-            raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, str(error)) from error
-        self.hosts[name] = host
+    def admit(self, name: str, host: Host) -> int:
+        self.check_admissible(name)
+        self.hosts[name], self._workers[name] = host, self._pool.assign()
         self._events.emit(Event("started", name))
         return self._workers[name]
 
     def release(self, name: str) -> None:
         del self.hosts[name]
-        self._workers.pop(name).close()
+        self._pool.unassign(self._workers.pop(name))
         self._events.emit(Event("ended", name))
 
-
-class Desk(Protocol):
-    """The directory, as one host sees it."""
-
-    async def admit(self, name: str) -> PoolStream: ...
-
-    def release(self, name: str) -> None: ...
-
-
-class LocalDesk(Generic[Host]):
-    def __init__(self, directory: Directory[Host], host: Host) -> None:
-        self._directory = directory
-        self._host = host
-
-    async def admit(self, name: str) -> PoolStream:
-        return self._directory.admit(name, self._host)
-
-    def release(self, name: str) -> None:
-        self._directory.release(name)
+    def names_at(self, host: Host) -> list[str]:
+        return [name for name, its_host in self.hosts.items() if its_host is host]

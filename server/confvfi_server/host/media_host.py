@@ -1,22 +1,25 @@
-"""The streams and sessions of one process. The front may await its methods from another."""
+"""The media host: one process's streams and sessions. The front calls it through a `Peer`."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from http import HTTPStatus
-from typing import Any
+from typing import Any, Protocol
 
 from prometheus_client import Metric
 
+from confvfi.errors import ConfvfiError
 from confvfi.pipeline.controls import Mode
+from confvfi.workers.client import PoolClient
+from confvfi.workers.ipc.rpc import Peer
 from confvfi.workers.stream import PoolStream
-from confvfi_server.common.errors import not_live, too_many
+from confvfi_server.common.errors import HttpError, not_live, too_many
 from confvfi_server.common.frames import Codec
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.schemas import StreamChange, StreamInfo
 from confvfi_server.common.status import History
-from confvfi_server.control.registry import Desk
 from confvfi_server.host.sessions import Sessions
 from confvfi_server.host.shedding import Shedder
 from confvfi_server.rtc import wiring
@@ -24,6 +27,17 @@ from confvfi_server.rtc.offer import read_offer
 from confvfi_server.settings import Settings
 from confvfi_server.stream.egress.channel import Variant
 from confvfi_server.stream.stream import Stream
+
+
+class FrontApi(Protocol):
+    """From a media host to the front."""
+
+    async def admit(self, name: str) -> int:
+        """Takes the name, and returns the index of its worker."""
+
+    def release(self, name: str) -> None: ...
+
+    def update(self, task: int, *values: Any) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -46,13 +60,16 @@ class Entry:
 
 
 class MediaHost:
-    def __init__(self, settings: Settings, metrics: Metrics, desk: Desk) -> None:
+    def __init__(
+        self, settings: Settings, metrics: Metrics, front: Peer[FrontApi], workers: PoolClient
+    ) -> None:
         self.settings = settings
         self.sessions = Sessions(settings)
         self.streams: dict[str, Entry] = {}
         self.draining = False
         self._metrics = metrics
-        self._desk = desk
+        self._front, self._workers = front, workers
+        workers.observers.append(metrics.note_timing)
         self._shedder = Shedder(self._live, settings.budget_ms)
         metrics.shed.set_function(lambda: sum(stream.video.shed for stream in self._live()))
         metrics.half_open.set_function(lambda: self.sessions.half_open)
@@ -61,7 +78,20 @@ class MediaHost:
 
     async def admit(self, name: str, source: str) -> Entry:
         """Follow it with `open_stream`, and in the end with `release`."""
-        return Entry(name, source, await self._desk.admit(name))
+
+        def undo(admitted: asyncio.Task[int]) -> None:
+            if not admitted.exception():
+                self._front.notify(FrontApi.release, name)
+
+        admitted = asyncio.create_task(self._front.call(FrontApi.admit, name))
+        try:
+            return Entry(name, source, self._workers.open_stream(await asyncio.shield(admitted)))
+        except asyncio.CancelledError:
+            admitted.add_done_callback(undo)
+            raise
+        except ConfvfiError as error:  # a checkpoint has gone since the start
+            undo(admitted)
+            raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, str(error)) from error
 
     def open_stream(
         self, entry: Entry, codec: Codec, *, disconnect: Callable[[], None], **details: Any
@@ -81,7 +111,8 @@ class MediaHost:
             if self.streams.pop(entry.name, None):
                 entry.stream.close()
                 self._shedder.streams_changed()
-            self._desk.release(entry.name)
+            entry.worker.close()
+            self._front.notify(FrontApi.release, entry.name)
 
     async def publish(self, name: str, body: bytes) -> Answer:
         offer = read_offer(body, "sendonly")
@@ -134,11 +165,8 @@ class MediaHost:
         stream.configure(replace(stream.controls, **change.model_dump(exclude_none=True)))
         return await self.describe(name)
 
-    async def run(
-        self, errand: Callable[..., Awaitable[None]], notify: Callable[..., None]
-    ) -> None:
-        """Awaits `errand(self, notify)` here. It and its news must be fit to pickle."""
-        await errand(self, notify)
+    async def run(self, task: Callable[..., Awaitable[None]], number: int) -> None:
+        await task(self, partial(self._front.notify, FrontApi.update, number))
 
     async def report(self) -> tuple[int, list[Metric]]:
         return self.sessions.half_open, list(self._metrics.registry.collect())

@@ -15,6 +15,7 @@ from confvfi_server.common.errors import HttpError, describe_problems
 from confvfi_server.common.names import check_room
 from confvfi_server.control import tokens
 from confvfi_server.control.relay import Relay
+from confvfi_server.host.media_host import MediaHost
 from confvfi_server.settings import IceServer
 
 _HELLO_TIMEOUT_S = 5
@@ -134,7 +135,7 @@ class Participant:
     async def _leave(self, member: Member) -> None:
         self._rooms.leave(member)
         with suppress(HttpError):
-            await self._relay.media_of(member.stream).end_stream(member.stream)
+            await self._relay.media_of(member.stream).call(MediaHost.end_stream, member.stream)
 
 
 def _for_browser(server: IceServer) -> dict[str, str]:

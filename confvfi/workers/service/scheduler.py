@@ -1,11 +1,9 @@
-"""Which job a worker runs next. Pure: it is handed the time."""
+"""A worker's deadline queue. Pure: it is handed the time."""
 
 import bisect
 import itertools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Generic, Protocol, TypeVar
-
-_BATCH_MARGIN = 3  # over the fastest recent time, which is all that a job knows
 
 
 class Schedulable(Protocol):
@@ -31,33 +29,18 @@ class Scheduler(Generic[JobT]):
     def add(self, job: JobT) -> None:
         bisect.insort(self.jobs, job, key=lambda job: job.deadline)
 
-    def remove(self, job: JobT) -> None:
-        if job in self.jobs:
-            self.jobs.remove(job)
-
     def forget(self, stream: Hashable) -> None:
         self._last_turn.pop(stream, None)
 
+    def drop(self, unwanted: Callable[[JobT], bool]) -> list[JobT]:
+        dropped = list(filter(unwanted, self.jobs))
+        for job in dropped:
+            self.jobs.remove(job)
+        return dropped
+
     def drop_hopeless(self, start: float) -> list[JobT]:
         """Remove and return the jobs that would be late even if they began at `start`."""
-        hopeless = [job for job in self.jobs if start + job.least_seconds > job.deadline]
-        for job in hopeless:
-            self.jobs.remove(job)
-        return hopeless
-
-    def take_batch(self, now: float, most: int) -> list[JobT]:
-        """A batch ends all at once, so it grows only while its most urgent job can wait."""
-        if not (first := self.take(now)):
-            return []
-        batch, seconds, deadline = [first], first.least_seconds, first.deadline
-        while self.jobs and len(batch) < most:
-            seconds += self.jobs[0].least_seconds
-            deadline = min(deadline, self.jobs[0].deadline)
-            if now + _BATCH_MARGIN * seconds > deadline:
-                break
-            batch.append(self.jobs.pop(0))
-            self._last_turn[batch[-1].stream] = next(self._turns)
-        return batch
+        return self.drop(lambda job: start + job.least_seconds > job.deadline)
 
     def take(self, now: float) -> JobT | None:
         if not self.jobs:

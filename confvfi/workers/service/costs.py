@@ -1,13 +1,16 @@
 """What a frame costs, and how a worker's time is shared. Pure: it is handed the time."""
 
+import bisect
+import math
 from collections import deque
 from collections.abc import Collection
 from statistics import fmean
 from typing import NamedTuple
 
 MEMORY_SECONDS = 2.0
-CAPACITY = 0.9  # of a worker's time; a fuller queue makes frames late
-_FEWEST_SAMPLES = 8
+_MIN_SAMPLES = 8
+_MIN_SPAN = 0.25
+_STALL = 5  # times the slow frames' cost: such a sample says little of the next frame
 
 
 class Estimate(NamedTuple):
@@ -19,45 +22,47 @@ class Estimate(NamedTuple):
 
 
 class Cost:
-    """One model at one format. Samples age out, so a slow spell is never held against it."""
+    """The busy time of one model at one format. Samples age out, so a slow spell is forgotten."""
 
     def __init__(self, baseline: float) -> None:
-        self._baseline = baseline
-        self._samples: deque[tuple[float, float]] = deque(maxlen=64)
+        self.baseline = baseline
+        self._samples: deque[tuple[float, float]] = deque(maxlen=512)
 
     def record(self, now: float, seconds: float) -> None:
         self._samples.append((now, seconds))
 
     def estimate(self, now: float) -> Estimate:
         recent = [seconds for at, seconds in self._samples if now - at < MEMORY_SECONDS]
-        # With no news, hope: a job that is never tried could never prove the estimate wrong.
-        hope = 1.0 if recent else 0.5
-        samples = sorted(recent + [self._baseline] * (_FEWEST_SAMPLES - len(recent)))
-        usual = samples[: len(samples) * 9 // 10]  # a lone stall says little of the next frame
-        return Estimate(hope * usual[0], fmean(usual), usual[-1])
+        samples = sorted(recent + [self.baseline] * (_MIN_SAMPLES - len(recent)))
+        slow = samples[len(samples) * 9 // 10 - 1]
+        typical = fmean(samples[: bisect.bisect(samples, _STALL * slow)])
+        # With no samples it is optimistic: a job that is never tried could not prove it wrong.
+        return Estimate(samples[0] if recent else self.baseline / 2, typical, slow)
 
 
 class Rate:
-    """Events a second, lately."""
+    """A meter of events a second, over the last seconds or since the first event."""
 
     def __init__(self) -> None:
         self._times: deque[float] = deque(maxlen=1024)
+        self._first = math.inf
 
     def count(self, now: float) -> None:
         self._times.append(now)
+        self._first = min(self._first, now)
 
     def per_second(self, now: float) -> float:
         while self._times and now - self._times[0] >= MEMORY_SECONDS:
             self._times.popleft()
-        return len(self._times) / MEMORY_SECONDS
+        return len(self._times) / min(max(now - self._first, _MIN_SPAN), MEMORY_SECONDS)
 
 
-def fair_allowance(claims: Collection[float]) -> float:
+def fair_allowance(claims: Collection[float], capacity: float) -> float:
     """The most of a worker's time that one stream may use.
 
     Small claims are met in full, and the larger ones share what is left equally.
     """
-    left = CAPACITY
+    left = capacity
     for met, claim in enumerate(sorted(claims)[:-1]):
         if claim > (even := left / (len(claims) - met)):
             return even
