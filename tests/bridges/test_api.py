@@ -161,3 +161,11 @@ def test_an_answers_bandwidth_and_missing_video_are_seen():
     assert read_description(answer(9, "b=TIAS:300000"), "sink").max_bitrate == 300_000
     with pytest.raises(BridgeError, match="neither VP8 nor"):
         read_description(answer(0), "source")
+
+
+async def test_any_site_may_import_the_client_helper_and_nothing_else(sidecar):
+    origin = {"Origin": "https://meet.example"}
+    module = await sidecar.http.get("/static/client/choice.js", headers=origin)
+    assert (module.status_code, module.headers["Access-Control-Allow-Origin"]) == (200, "*")
+    for path in ("/static/api.js", "/api/v1/bridges"):
+        assert (await sidecar.http.get(path, headers=origin)).status_code == 403

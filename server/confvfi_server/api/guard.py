@@ -1,5 +1,6 @@
 """What every request passes first: it is not from another site's page, nor one too many."""
 
+import re
 import time
 from http import HTTPStatus
 from urllib.parse import urlsplit
@@ -21,6 +22,7 @@ _SAFETY_HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _PROBES = ("/healthz", "/readyz")
+_CLIENT_HEADERS = {"Access-Control-Allow-Origin": "*", "Cache-Control": "no-cache"}
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
 
@@ -38,6 +40,8 @@ class Guard:
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_SAFETY_HEADERS)
+                if _is_client_module(scope):
+                    MutableHeaders(scope=message).update(_CLIENT_HEADERS)
             await send(message)
 
         if scope["type"] == "lifespan":
@@ -51,7 +55,7 @@ class Guard:
         return await app(scope, receive, send_safely)
 
     def _refusal(self, scope: Scope) -> HttpError | None:
-        if reason := self._objection(Headers(scope=scope)):
+        if reason := self._objection(Headers(scope=scope), public=_is_client_module(scope)):
             return HttpError(HTTPStatus.FORBIDDEN, reason)
         address = scope["client"][0] if scope.get("client") else ""
         if scope["path"] in _PROBES or self._rate.admits(address, time.monotonic()):
@@ -59,7 +63,7 @@ class Guard:
         reason = f"Past the limit of {self._settings.max_requests_per_s} requests a second"
         return HttpError(HTTPStatus.TOO_MANY_REQUESTS, reason, retry_after=1)
 
-    def _objection(self, headers: Headers) -> str | None:
+    def _objection(self, headers: Headers, *, public: bool) -> str | None:
         host, origin = headers.get("host", ""), headers.get("origin")
         if self._settings.admin_token is None:
             if not is_loopback(_hostname(host)):  # a site can point its own name at 127.0.0.1
@@ -67,9 +71,14 @@ class Guard:
             if any(name in headers for name in _PROXY_HEADERS):
                 return "With no admin_token set, requests through a proxy are refused"
         allowed = (None, f"http://{host}", f"https://{host}", *self._settings.allowed_origins)
-        if origin not in allowed and "*" not in allowed:
+        if origin not in allowed and "*" not in allowed and not public:
             return "Requests from another site's pages are refused: see allowed_origins"
         return None
+
+
+def _is_client_module(scope: Scope) -> bool:
+    """The client helper is public code, which the pages of any site may import."""
+    return re.fullmatch(r"/static/client/\w+\.js", scope["path"]) is not None
 
 
 def _hostname(host: str) -> str:

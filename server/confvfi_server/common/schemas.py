@@ -20,13 +20,14 @@ class StreamInfo(Status):
     source: str  # "whip", or a bridge's kind
     started_at: float  # Unix time
     controls: Controls
+    display_name: str | None  # the person's own choice of text: never trust it
 
 
 class StreamChange(BaseModel, extra="forbid"):
     """What is left out stays as it is."""
 
-    fps: Fps | None = Field(None, strict=True)
-    budget_ms: BudgetMs | None = Field(None, strict=True)
-    model: str | None = Field(None, max_length=4096)
-    enabled: bool | None = Field(None, strict=True)
+    fps: Fps | None = Field(default=None, strict=True)
+    budget_ms: BudgetMs | None = Field(default=None, strict=True)
+    model: str | None = Field(default=None, max_length=4096)
+    enabled: bool | None = Field(default=None, strict=True)
     screen: Screen | None = None

@@ -119,6 +119,11 @@ class Relay:
         self.events.emit(Event("changed", name))
         return changed
 
+    def set_display_name(self, name: str, display_name: str | None) -> None:
+        """Does nothing unless the stream is live."""
+        if host := self.streams.get(name):
+            host.media.notify(MediaHost.set_display_name, name, display_name)
+
     def _check_model(self, model: str, choices: list[str]) -> None:
         if model not in choices:
             raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, f"model: choose {', '.join(choices)}")

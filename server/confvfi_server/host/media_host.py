@@ -54,6 +54,7 @@ class Entry:
     source: str
     worker: PoolStream
     started_at: float = field(default_factory=time.time)
+    display_name: str | None = None
     released: bool = False
     stream: Stream = field(init=False)
     disconnect: Callable[[], None] = field(init=False)
@@ -151,6 +152,7 @@ class MediaHost:
             source=entry.source,
             started_at=entry.started_at,
             controls=entry.stream.controls,
+            display_name=entry.display_name,
         )
 
     async def describe_all(self, names: Iterable[str]) -> list[StreamInfo]:
@@ -164,6 +166,10 @@ class MediaHost:
         stream = self._find(name).stream
         stream.configure(replace(stream.controls, **change.model_dump(exclude_none=True)))
         return await self.describe(name)
+
+    def set_display_name(self, name: str, display_name: str | None) -> None:
+        if name in self.streams:
+            self.streams[name].display_name = display_name
 
     async def run(self, task: Callable[..., Awaitable[None]], number: int) -> None:
         await task(self, partial(self._front.notify, FrontApi.update, number))

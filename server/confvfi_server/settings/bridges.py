@@ -1,6 +1,7 @@
 """What each kind of bridge is told, in the config file or through the API."""
 
 import re
+from enum import StrEnum
 from ipaddress import IPv4Address
 from typing import Annotated, Literal, Self
 
@@ -14,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from confvfi_server.common.schemas import StreamChange
 from confvfi_server.settings.urls import Url, secrets_in
 
 _LOOPBACK = IPv4Address("127.0.0.1")
@@ -32,6 +34,14 @@ Ssrc = Annotated[int, Field(ge=0, lt=2**32)]
 Prefix = Annotated[str, Field(pattern=r"^([\w~-][\w.~-]*/?)*$", max_length=200)]
 
 
+class CopyWhen(StrEnum):
+    """When a bridge publishes a source's copy."""
+
+    ON_DEMAND = "on_demand"
+    ALWAYS = "always"
+    MEASURE_ONLY = "measure_only"
+
+
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
@@ -39,6 +49,8 @@ class _Strict(BaseModel):
 class _Bridge(_Strict):
     name: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$")
     max_bitrate: int | None = Field(None, ge=64_000, le=100_000_000)
+    mode: CopyWhen = CopyWhen.ALWAYS  # a bridge to rooms overrides it with ON_DEMAND
+    controls: StreamChange = StreamChange()  # what each of its streams starts with
 
     def secrets(self) -> list[str]:
         """Longest first, so that hiding one leaves no part of another."""
