@@ -56,9 +56,10 @@ class SimulatedModel:
 
     def prepare(self, picture: Picture) -> Picture:
         began = time.monotonic()
-        y, u, v = (plane.copy() for plane in picture.planes)
+        for plane in picture.planes:
+            plane.copy()  # to staging memory, which is free again once the GPU has read it
         self._upload_seconds = time.monotonic() - began
-        return Picture(y, u, v, picture.depth)
+        return picture
 
     def begin(
         self, before: Picture, after: Picture, t: float, earlier: tuple[Picture, float] | None

@@ -1,6 +1,7 @@
 """The pool suite: what a worker pool delivers of its devices' own rate. Needs no av or aiortc."""
 
 import asyncio
+import gc
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -105,6 +106,7 @@ async def _trial(case: Case, streams: int, seconds: float) -> Row:
 
     async with case.pool() as pool:
         await _warm_up(pool, pictures[0])
+        gc.freeze()  # as the relay does
         starts = [time.monotonic() + phases.random() / STREAM_FPS for _ in range(streams)]
         await asyncio.gather(*(play(pool.open_stream(), start) for start in starts))
         # A feeder that falls behind takes longer than planned.

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import os
 import socket
 import time
@@ -14,12 +15,13 @@ from confvfi.media.picture import Picture
 from confvfi.workers.ipc.arena import Allocator, Buffer, shared_memory
 from confvfi.workers.ipc.rpc import Connection, Peer
 from confvfi.workers.ipc.supervisor import MAX_RESTART_PAUSE
-from confvfi.workers.protocol import ClientApi, Grant, Rendered, Request, WorkerApi
+from confvfi.workers.protocol import GPU_IN_FLIGHT, ClientApi, Grant, Rendered, Request, WorkerApi
 from confvfi.workers.reports import Miss, Timing
 
 log = logging.getLogger(__name__)
 
 TRIM_DELAY = 1.0
+SKIP_DELAY = 0.02  # so that refusals wake the worker seldom
 
 Answer = asyncio.Future[Picture | Miss]
 
@@ -37,6 +39,7 @@ class _Pending:
     request: Request
     answer: Answer
     asked_at: float
+    seconds: float
     timer: asyncio.TimerHandle
 
 
@@ -51,6 +54,7 @@ class WorkerConnection(ClientApi):
         self.worker: Peer[WorkerApi] = Connection()
         self._on_timing = on_timing
         self._pending: dict[Buffer, _Pending] = {}
+        self._skipped: list[int] = []
         self._trim_due = False
 
     async def run(self, address: int) -> None:
@@ -67,6 +71,20 @@ class WorkerConnection(ClientApi):
         finally:
             self._disconnect(Miss.CLOSED)
 
+    @property
+    def backlogged(self) -> bool:
+        return len(self._pending) > GPU_IN_FLIGHT
+
+    def wait_before(self, now: float, deadline: float) -> float:
+        """The least that a request would wait behind this process's others.
+
+        Infinite while many are overdue: more would only deepen the stall, here or in the worker.
+        """
+        ahead = [p for p in self._pending.values() if p.request.deadline <= deadline]
+        if sum(pending.request.deadline < now for pending in ahead) > GPU_IN_FLIGHT:
+            return math.inf
+        return sum(pending.seconds for pending in ahead[GPU_IN_FLIGHT:])
+
     def submit(self, request: Request, answer: Answer, asked_at: float) -> None:
         """Takes over the reference to the request's result."""
         for buffer in request.frames:
@@ -74,7 +92,17 @@ class WorkerConnection(ClientApi):
         self.worker.notify(WorkerApi.render, request)
         loop = answer.get_loop()
         timer = loop.call_later(request.deadline - time.monotonic(), self._expire, request.result)
-        self._pending[request.result] = _Pending(request, answer, asked_at, timer)
+        seconds = self.streams[request.stream].grant.typical_seconds
+        self._pending[request.result] = _Pending(request, answer, asked_at, seconds, timer)
+
+    def skip(self, stream: int) -> None:
+        def send() -> None:
+            self.worker.notify(WorkerApi.skip, self._skipped)
+            self._skipped = []
+
+        if not self._skipped:
+            asyncio.get_running_loop().call_later(SKIP_DELAY, send)
+        self._skipped.append(stream)
 
     def close_stream(self, stream: int) -> None:
         del self.streams[stream]

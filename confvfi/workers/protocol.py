@@ -59,6 +59,7 @@ class Grant(NamedTuple):
     share: float = 1.0
     compute_time: float = 0.0
     least_seconds: float = 0.0
+    typical_seconds: float = 0.0
     refusal: Miss | None = None
 
 
@@ -102,8 +103,8 @@ class WorkerApi(Protocol):
 
     def render(self, request: Request) -> None: ...
 
-    def skip(self, stream: int) -> None:
-        """A request that the client refused itself, which still counts as demand."""
+    def skip(self, streams: list[int]) -> None:
+        """One for each request that the client refused itself, which still counts as demand."""
 
     def withdraw(self, result: Buffer) -> None: ...
 

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from confvfi.media.picture import Picture
 from confvfi.workers.connection import Answer, WorkerConnection
@@ -89,13 +89,14 @@ class PoolStream:
         """Ask for the frame at `t`. The answer comes by `deadline`, on `time.monotonic`."""
         answer: Answer = asyncio.get_running_loop().create_future()
         now, result = time.monotonic(), None
+        pictures, earlier_t = [before, after], 0.0
+        # A stream that gets few of its frames would pay for each `earlier` anew.
+        if earlier and earlier[0].same_format(before) and (self.share > 0.5 or t > 1):
+            pictures, earlier_t = [before, after, earlier[0]], earlier[1]
         self._pending += 1
-        if miss := self._check(before, after) or self._admit(after, deadline - now):
+        if miss := self._check(before, after) or self._admit(pictures, now, deadline):
             answer.set_result(miss)
         else:
-            pictures, earlier_t = [before, after], 0.0
-            if earlier and earlier[0].same_format(before):
-                pictures, earlier_t = [before, after, earlier[0]], earlier[1]
             try:
                 request = self._request(pictures, t, earlier_t, deadline)
             except MemoryError:
@@ -130,18 +131,21 @@ class PoolStream:
             return Miss.FAILED
         return Miss.TOO_LARGE if after.format.nbytes > MAX_PICTURE_BYTES else None
 
-    def _admit(self, after: Picture, seconds: float) -> Miss | None:
+    def _admit(self, pictures: list[Picture], now: float, deadline: float) -> Miss | None:
         """Applies the worker's grant here, so that a refused request copies no picture."""
-        self.add(after)
+        self.add(pictures[1])
         if self.grant.refusal:
             miss = self.grant.refusal
         elif self._pending > MAX_PENDING or not self._throttle.admit(self.share):
             miss = Miss.OVERLOAD
-        elif seconds < self.grant.least_seconds:
+        elif (
+            self._connection.wait_before(now, deadline) + self.grant.least_seconds > deadline - now
+        ):
             miss = Miss.NO_TIME
         else:
             return None
-        self._connection.worker.notify(WorkerApi.skip, self._number)
+        self._release(self._uploaded.keys() - pictures)  # or a thinned stream would hold them idle
+        self._connection.skip(self._number)
         return miss
 
     def _request(
@@ -153,16 +157,18 @@ class PoolStream:
                 buffer = arena.allocate(format)
                 arena.write(buffer, picture)
             uploaded[picture] = buffer
-        for stale in list(uploaded)[:-CACHED_FRAMES]:
-            arena.release(uploaded.pop(stale))
+        self._release(list(uploaded)[:-CACHED_FRAMES])
         frames, cached = [uploaded[picture] for picture in pictures], list(uploaded.values())
         result = arena.allocate(format)
         return Request(self._number, format, frames, t, earlier_t, deadline, result, cached)
 
+    def _release(self, pictures: Iterable[Picture]) -> None:
+        for picture in pictures:
+            self._connection.arena.release(self._uploaded.pop(picture))
+
     def _drop_uploads(self) -> None:
         if self._uploaded and not self._connection.refusal:
-            for buffer in self._uploaded.values():
-                self._connection.arena.release(buffer)
+            self._release(list(self._uploaded))
             self._connection.trim_soon()
         self._uploaded.clear()
 
@@ -170,7 +176,7 @@ class PoolStream:
         self._pending -= 1
         if not answer.cancelled():
             outcome = answer.result()
-            if outcome is Miss.NO_TIME:
+            if outcome is Miss.NO_TIME and not self._connection.backlogged:
                 self._throttle.refund(self.share)
             self._counts[outcome.value if isinstance(outcome, Miss) else "rendered"] += 1
         elif result:

@@ -133,3 +133,9 @@ def test_thinned_streams_do_not_all_skip_the_same_frame():
     throttles = [Throttle(number) for number in range(90)]
     for _ in range(6):
         assert 27 <= sum(throttle.admit(1 / 3) for throttle in throttles) <= 33
+
+
+def test_a_backlog_is_worked_off_by_admitting_less():
+    *_, balancer = balance([(["fast"], 30)] * 3, fast=0.02)
+    balancer.rebalance(4, backlog=0.04)
+    assert balancer.load == pytest.approx(CAPACITY - 0.2)

@@ -164,3 +164,27 @@ async def test_a_size_in_use_stays_warm_however_many_others_come_and_go(pool):
     assert again.v[0, 0] == first.v[0, 0] + 2  # the same model, which has prepared two more
     assert isinstance(await changing.render(*[pictures[-MAX_IDLE]] * 2, 0.5, soon()), Picture)
     assert await changing.render(*[pictures[0]] * 2, 0.5, soon()) is Miss.WARMING_UP
+
+
+async def test_a_stalled_worker_is_sent_no_more_than_it_could_catch_up_with(pool):
+    stream = await warm_stream(pool)
+    with paused(pool):
+        overdue = [stream.render(flat(0), flat(2), 0.5, soon(0.5)) for _ in range(12)]
+        assert await asyncio.gather(*overdue) == [Miss.NO_TIME] * 12
+        assert stream.render(flat(0), flat(2), 0.5, soon()).result() is Miss.NO_TIME
+    while (made := await stream.render(flat(0), flat(20), 0.5, soon())) is Miss.NO_TIME:  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
+    assert made.y[0, 0] == 10
+
+
+async def test_a_stream_that_asks_for_too_much_is_thinned_and_sends_fewer_real_frames(pool):
+    stream = await warm_stream(pool, model="fine")
+
+    def ask(seconds):
+        return stream.render(flat(0), flat(20), 0.5, soon(seconds), (flat(7), -1.0))
+
+    await until(lambda: ask(0) and stream.share < 0.5)
+    asked = [ask(20) for _ in range(20)]
+    made = [picture for picture in await asyncio.gather(*asked) if picture is not Miss.OVERLOAD]
+    assert 1 <= len(made) <= 11
+    assert {picture.u[0, 0] for picture in made} == {10}  # and not 7, the earlier frame's

@@ -10,6 +10,7 @@ from confvfi.workers.service.governor import HEADROOM, Governor
 
 MIN_SHARE = 0.25
 MAX_QUEUE_SECONDS = 0.03
+DRAIN_SECONDS = 0.2  # in which a backlog is worked off, since a full worker never would
 
 
 class Demand:
@@ -57,7 +58,7 @@ class Balancer:
         models = {key.model: cost.estimate(now) for key in demand.keys if (cost := self._cost(key))}
         demand.govern(now, models, demand.rate.per_second(now))
 
-    def rebalance(self, now: float) -> None:
+    def rebalance(self, now: float, backlog: float = 0.0) -> None:
         """Frames come before quality: better models get only what the cheapest leave over."""
         known = {key: cost.estimate(now) for key in self.wanted() if (cost := self._cost(key))}
         rates, choices, claims = {}, {}, {}
@@ -65,8 +66,9 @@ class Balancer:
             rates[demand] = rate = demand.rate.per_second(now)
             choices[demand] = models = {k.model: known[k] for k in demand.keys if k in known}
             claims[demand] = rate * min((cost.typical for cost in models.values()), default=0.0)
-        allowances = self._allowances(claims)
-        spare = self._capacity - sum(allowances.values())
+        capacity = self._capacity - min(backlog / DRAIN_SECONDS, self._capacity / 2)
+        allowances = _allowances(claims, capacity)
+        spare = max(0.0, capacity - sum(allowances.values()))
         for demand in self.demands:
             demand.allowance = allowances[demand] + spare if demand in allowances else 0.0
             demand.govern(now, choices[demand], rates[demand])
@@ -77,25 +79,26 @@ class Balancer:
         for demand in self.demands:
             demand.queue_seconds = min(one_round - busy.get(demand, 0.0), MAX_QUEUE_SECONDS)
 
-    def _allowances(self, claims: dict[Demand, float]) -> dict[Demand, float]:
-        """An even share that is too small to use serves nobody, so the newest are left out."""
 
-        def starved(served: dict[Demand, float]) -> list[Demand]:
-            most = fair_allowance(served.values(), self._capacity)
-            return [
-                demand
-                for demand, claim in served.items()
-                if claim * MIN_SHARE > most * (1 if demand.load else HEADROOM)
-            ]
+def _allowances(claims: dict[Demand, float], capacity: float) -> dict[Demand, float]:
+    """An even share that is too small to use serves nobody, so the newest are left out."""
 
-        def without(count: int) -> dict[Demand, float]:
-            left_out = set(candidates[:count])
-            return {demand: claim for demand, claim in claims.items() if demand not in left_out}
+    def starved(served: dict[Demand, float]) -> list[Demand]:
+        most = fair_allowance(served.values(), capacity)
+        return [
+            demand
+            for demand, claim in served.items()
+            if claim * MIN_SHARE > most * (1 if demand.load else HEADROOM)
+        ]
 
-        # One that has no frames now goes first, so that streams do not take turns.
-        candidates = starved(claims)[::-1]
-        candidates.sort(key=lambda demand: bool(demand.load))
-        fewest = bisect.bisect(range(len(candidates)), False, key=lambda n: not starved(without(n)))
-        served = without(fewest)
-        most = fair_allowance(served.values(), self._capacity)
-        return {demand: min(claim, most) for demand, claim in served.items()}
+    def without(count: int) -> dict[Demand, float]:
+        left_out = set(candidates[:count])
+        return {demand: claim for demand, claim in claims.items() if demand not in left_out}
+
+    # One that has no frames now goes first, so that streams do not take turns.
+    candidates = starved(claims)[::-1]
+    candidates.sort(key=lambda demand: bool(demand.load))
+    fewest = bisect.bisect(range(len(candidates)), False, key=lambda n: not starved(without(n)))
+    served = without(fewest)
+    most = fair_allowance(served.values(), capacity)
+    return {demand: min(claim, most) for demand, claim in served.items()}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 MEMORY_SECONDS = 2.0
 _MIN_SAMPLES = 8
 _MIN_SPAN = 0.25
-_STALL = 5  # times the slow frames' cost: such a sample says little of the next frame
+_STALL_SECONDS = 0.02  # and five times the slow frames: that says little of the next frame
 
 
 class Estimate(NamedTuple):
@@ -26,7 +26,7 @@ class Cost:
 
     def __init__(self, baseline: float) -> None:
         self.baseline = baseline
-        self._samples: deque[tuple[float, float]] = deque(maxlen=512)
+        self._samples: deque[tuple[float, float]] = deque(maxlen=256)
 
     def record(self, now: float, seconds: float) -> None:
         self._samples.append((now, seconds))
@@ -35,7 +35,7 @@ class Cost:
         recent = [seconds for at, seconds in self._samples if now - at < MEMORY_SECONDS]
         samples = sorted(recent + [self.baseline] * (_MIN_SAMPLES - len(recent)))
         slow = samples[len(samples) * 9 // 10 - 1]
-        typical = fmean(samples[: bisect.bisect(samples, _STALL * slow)])
+        typical = fmean(samples[: bisect.bisect(samples, max(_STALL_SECONDS, 5 * slow))])
         # With no samples it is optimistic: a job that is never tried could not prove it wrong.
         return Estimate(samples[0] if recent else self.baseline / 2, typical, slow)
 

@@ -11,7 +11,7 @@ from typing import Any
 from confvfi.errors import ConfvfiError
 from confvfi.media.picture import Picture
 from confvfi.workers.ipc.arena import Arena
-from confvfi.workers.protocol import Rendered, Request
+from confvfi.workers.protocol import GPU_IN_FLIGHT, Rendered, Request
 from confvfi.workers.reports import Miss
 from confvfi.workers.service.failures import model_errors
 from confvfi.workers.service.model_cache import WarmModel
@@ -64,6 +64,12 @@ class Executor:
     @property
     def queued(self) -> int:
         return len(self._scheduler.jobs)
+
+    @property
+    def backlog(self) -> float:
+        """Seconds of a standing queue. A few streams with many frames each are only a burst."""
+        one_each = {job.stream: job.warm.cost.baseline for job in self._scheduler.jobs}
+        return sum(list(one_each.values())[GPU_IN_FLIGHT:])
 
     def submit(self, job: Job) -> None:
         self._scheduler.add(job)

@@ -75,7 +75,7 @@ class Service(ControlApi):
             self._rebalance()
 
     def _rebalance(self) -> None:
-        self._balancer.rebalance(time.monotonic())
+        self._balancer.rebalance(time.monotonic(), self._executor.backlog)
         for session in self._sessions:
             session.send_grants()
 

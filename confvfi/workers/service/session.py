@@ -99,8 +99,9 @@ class Session(WorkerApi):
         )
         self._executor.submit(job)
 
-    def skip(self, stream: int) -> None:
-        self._streams[stream].demand.rate.count(time.monotonic())
+    def skip(self, streams: list[int]) -> None:
+        for stream in filter(None, map(self._streams.get, streams)):
+            stream.demand.rate.count(time.monotonic())
 
     def withdraw(self, result: Buffer) -> None:
         self._executor.withdraw(
@@ -115,8 +116,8 @@ class Session(WorkerApi):
 
     def _grant(self, demand: Demand) -> Grant:
         if level := demand.governor.level:
-            seconds = demand.estimate.slow + demand.queue_seconds
-            return Grant(level.model, level.share, seconds, demand.estimate.least)
+            least, typical, slow = demand.estimate
+            return Grant(level.model, level.share, slow + demand.queue_seconds, least, typical)
         if not demand.keys:
             return Grant()
         return Grant(refusal=Miss.WARMING_UP if self._models.cold(demand.keys) else Miss.FAILED)
