@@ -144,7 +144,7 @@ class PoolStream:
             miss = Miss.NO_TIME
         else:
             return None
-        self._release(self._uploaded.keys() - pictures)  # or a thinned stream would hold them idle
+        self._release(self._uploaded.keys() - pictures)  # a thinned stream would hold them idle
         self._connection.skip(self._number)
         return miss
 
