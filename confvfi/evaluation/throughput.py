@@ -29,7 +29,7 @@ SLOWDOWN = 3  # at which two cores can feed two simulated devices
 Row = dict[str, object]
 
 
-class Case(NamedTuple):
+class PoolCase(NamedTuple):
     """A pool, its devices' own speed, and the demand on them: a `load` of 0 is a lone stream."""
 
     label: str
@@ -66,22 +66,22 @@ def pool_suite(
     return rows
 
 
-def _simulated(size: tuple[int, int], count: int = 1, slowdown: int = 1) -> Case:
+def _simulated(size: tuple[int, int], count: int = 1, slowdown: int = 1) -> PoolCase:
     label = f"{count} simulated" + (f" at 1/{slowdown} speed" if slowdown > 1 else "")
     device = simulated_gpu.device_name(count, slowdown)
     pool = partial(WorkerPool, device=device, backend=simulated_gpu.__name__)
     fps, latency = count * simulated_gpu.FRAMES_PER_SECOND, 1000 * simulated_gpu.LATENCY
-    return Case(label, simulated_gpu.NAME, size, pool, fps / slowdown, latency * slowdown)
+    return PoolCase(label, simulated_gpu.NAME, size, pool, fps / slowdown, latency * slowdown)
 
 
-def _real(model: str, size: tuple[int, int], device: str) -> Case:
+def _real(model: str, size: tuple[int, int], device: str) -> PoolCase:
     devices, own = find_devices(device), measure(model, device, *size, seconds=3)
     pool = partial(WorkerPool, model, device, workers=1)
     label, fps = ", ".join(devices), len(devices) * own["fps"]
-    return Case(label, own["model"], size, pool, fps, own["p50_ms"])
+    return PoolCase(label, own["model"], size, pool, fps, own["p50_ms"])
 
 
-async def _trial(case: Case, streams: int, seconds: float) -> Row:
+async def _trial(case: PoolCase, streams: int, seconds: float) -> Row:
     """All streams start at once. Only the requests made after the ramp are counted."""
     pictures, phases = panning_pictures(*case.size), random.Random(0)
     latencies: list[float] = []

@@ -14,6 +14,8 @@ from confvfi.workers.stream import PoolStream
 
 
 class PoolConfig(NamedTuple):
+    """What a client must know of its pool. It is fit to pickle."""
+
     backend: str
     model: str
     devices: list[str]  # one for each worker

@@ -15,7 +15,14 @@ from confvfi.media.picture import Picture
 from confvfi.workers.ipc.arena import Allocator, Buffer, shared_memory
 from confvfi.workers.ipc.rpc import Connection, Peer
 from confvfi.workers.ipc.supervisor import MAX_RESTART_PAUSE
-from confvfi.workers.protocol import GPU_IN_FLIGHT, ClientApi, Grant, Rendered, Request, WorkerApi
+from confvfi.workers.protocol import (
+    GPU_IN_FLIGHT,
+    ClientApi,
+    Grant,
+    Rendered,
+    RenderRequest,
+    WorkerApi,
+)
 from confvfi.workers.reports import Miss, Timing
 
 log = logging.getLogger(__name__)
@@ -23,7 +30,7 @@ log = logging.getLogger(__name__)
 TRIM_DELAY = 1.0
 SKIP_DELAY = 0.02  # so that refusals wake the worker seldom
 
-Answer = asyncio.Future[Picture | Miss]
+FutureFrame = asyncio.Future[Picture | Miss]
 
 
 class Subscriber(Protocol):
@@ -36,8 +43,8 @@ class Subscriber(Protocol):
 
 @dataclass(frozen=True)
 class _Pending:
-    request: Request
-    answer: Answer
+    request: RenderRequest
+    answer: FutureFrame
     asked_at: float
     seconds: float
     timer: asyncio.TimerHandle
@@ -85,7 +92,7 @@ class WorkerConnection(ClientApi):
             return math.inf
         return sum(pending.seconds for pending in ahead[GPU_IN_FLIGHT:])
 
-    def submit(self, request: Request, answer: Answer, asked_at: float) -> None:
+    def submit(self, request: RenderRequest, answer: FutureFrame, asked_at: float) -> None:
         """Takes over the reference to the request's result."""
         for buffer in request.frames:
             self.arena.retain(buffer)
@@ -174,6 +181,6 @@ class WorkerConnection(ClientApi):
         _settle(self._pending[result].answer, Miss.LATE if begun else Miss.NO_TIME)
 
 
-def _settle(answer: Answer, miss: Miss) -> None:
+def _settle(answer: FutureFrame, miss: Miss) -> None:
     if not answer.done():
         answer.set_result(miss)

@@ -12,10 +12,10 @@ MAX_PICTURE_BYTES = 3840 * 2160 * 3 // 2
 GPU_IN_FLIGHT = 8  # a CPU makes frames no faster side by side than one by one
 
 
-class Model(Protocol):
+class WorkerModel(Protocol):
     """What a worker needs of an `Interpolator`."""
 
-    def fork(self) -> "Model": ...
+    def fork(self) -> "WorkerModel": ...
     def warm_up(self, width: int, height: int) -> None: ...
     def prepare(self, picture: Picture) -> Any: ...
     def begin(
@@ -31,7 +31,7 @@ class Backend(Protocol):
     def real_time(self, device: str) -> list[str]: ...
     def ranked(self, device: str) -> list[str]: ...
     def resolve(self, model: str, device: str) -> object: ...
-    def load_interpolator(self, model: str, device: str, threads: int) -> Model: ...
+    def load_interpolator(self, model: str, device: str, threads: int) -> WorkerModel: ...
     def gpu_memory(self, device: str) -> int: ...
 
 
@@ -47,6 +47,8 @@ class ModelKey(NamedTuple):
 
 
 class StreamConfig(NamedTuple):
+    """What a stream asks of its worker."""
+
     ladder: list[str]  # the models that it may use, best first
     format: Format | None = None
     max_compute: float = 0.05
@@ -63,7 +65,7 @@ class Grant(NamedTuple):
     refusal: Miss | None = None
 
 
-class Request(NamedTuple):
+class RenderRequest(NamedTuple):
     """A frame to make into `result`, which is marked when the work begins."""
 
     stream: int
@@ -77,13 +79,15 @@ class Request(NamedTuple):
 
 
 class Rendered(NamedTuple):
+    """The answer to a request whose frame is in its buffer."""
+
     model: str
     began: float
     busy_seconds: float
     batch: int
 
 
-class Report(NamedTuple):
+class WorkerReport(NamedTuple):
     """A worker's status, as it tells its supervisor."""
 
     models: tuple[str, ...] = ()
@@ -101,7 +105,7 @@ class WorkerApi(Protocol):
     def configure(self, stream: int, config: StreamConfig, retry: bool) -> None:
         """Opens or changes a stream. With `retry`, models that had failed are tried again."""
 
-    def render(self, request: Request) -> None: ...
+    def render(self, request: RenderRequest) -> None: ...
 
     def skip(self, streams: list[int]) -> None:
         """One for each request that the client refused itself, which still counts as demand."""
@@ -133,5 +137,5 @@ class ControlApi(Protocol):
 class SupervisorApi(Protocol):
     """From a worker to its supervisor."""
 
-    def report(self, report: Report) -> None: ...
+    def report(self, report: WorkerReport) -> None: ...
     def warn(self, message: str) -> None: ...

@@ -7,11 +7,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from confvfi.media.picture import Picture
-from confvfi.workers.connection import Answer, WorkerConnection
+from confvfi.workers.connection import FutureFrame, WorkerConnection
+from confvfi.workers.decimator import Decimator
 from confvfi.workers.ipc.arena import Buffer
-from confvfi.workers.protocol import MAX_PICTURE_BYTES, Grant, Request, StreamConfig, WorkerApi
+from confvfi.workers.protocol import (
+    MAX_PICTURE_BYTES,
+    Grant,
+    RenderRequest,
+    StreamConfig,
+    WorkerApi,
+)
 from confvfi.workers.reports import Miss
-from confvfi.workers.throttle import Throttle
 
 MAX_PENDING = 64
 CACHED_FRAMES = 4  # the three frames of one gap, and one more while two gaps overlap
@@ -36,7 +42,7 @@ class PoolStream:
         self._counts = counts
         self._on_close = on_close
         self._number = next(_numbers)
-        self._throttle = Throttle(self._number)
+        self._decimator = Decimator(self._number)
         self._uploaded: dict[Picture, Buffer] = {}  # the most recently used come last
         self._pending = 0
         self._closed = False
@@ -87,7 +93,7 @@ class PoolStream:
         earlier: tuple[Picture, float] | None = None,
     ) -> asyncio.Future[Picture | Miss]:
         """Ask for the frame at `t`. The answer comes by `deadline`, on `time.monotonic`."""
-        answer: Answer = asyncio.get_running_loop().create_future()
+        answer: FutureFrame = asyncio.get_running_loop().create_future()
         now, result = time.monotonic(), None
         pictures, earlier_t = [before, after], 0.0
         # A stream that gets few of its frames would pay for each `earlier` anew.
@@ -136,7 +142,7 @@ class PoolStream:
         self.add(pictures[1])
         if self.grant.refusal:
             miss = self.grant.refusal
-        elif self._pending > MAX_PENDING or not self._throttle.admit(self.share):
+        elif self._pending > MAX_PENDING or not self._decimator.admit(self.share):
             miss = Miss.OVERLOAD
         elif (
             self._connection.wait_before(now, deadline) + self.grant.least_seconds > deadline - now
@@ -150,7 +156,7 @@ class PoolStream:
 
     def _request(
         self, pictures: list[Picture], t: float, earlier_t: float, deadline: float
-    ) -> Request:
+    ) -> RenderRequest:
         arena, uploaded, format = self._connection.arena, self._uploaded, pictures[0].format
         for picture in (*pictures[2:], *pictures[:2]):  # oldest first
             if (buffer := uploaded.pop(picture, None)) is None:
@@ -160,7 +166,7 @@ class PoolStream:
         self._release(list(uploaded)[:-CACHED_FRAMES])
         frames, cached = [uploaded[picture] for picture in pictures], list(uploaded.values())
         result = arena.allocate(format)
-        return Request(self._number, format, frames, t, earlier_t, deadline, result, cached)
+        return RenderRequest(self._number, format, frames, t, earlier_t, deadline, result, cached)
 
     def _release(self, pictures: Iterable[Picture]) -> None:
         for picture in pictures:
@@ -172,12 +178,12 @@ class PoolStream:
             self._connection.trim_soon()
         self._uploaded.clear()
 
-    def _answered(self, answer: Answer, result: Buffer | None) -> None:
+    def _answered(self, answer: FutureFrame, result: Buffer | None) -> None:
         self._pending -= 1
         if not answer.cancelled():
             outcome = answer.result()
             if outcome is Miss.NO_TIME and not self._connection.backlogged:
-                self._throttle.refund(self.share)
+                self._decimator.refund(self.share)
             self._counts[outcome.value if isinstance(outcome, Miss) else "rendered"] += 1
         elif result:
             self._connection.worker.notify(WorkerApi.withdraw, result)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from confvfi.workers.ipc.rpc import Connection, Peer
 from confvfi.workers.ipc.supervisor import Supervisor
-from confvfi.workers.protocol import ControlApi, ModelKey, Report, SupervisorApi
+from confvfi.workers.protocol import ControlApi, ModelKey, SupervisorApi, WorkerReport
 from confvfi.workers.reports import ProcessState, WorkerStatus
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class Worker(Supervisor, SupervisorApi):
         self.streams = 0
         self._backend, self._ladder = backend, ladder
         self._process: Peer[ControlApi] = Connection()
-        self._report = Report()
+        self._report = WorkerReport()
         self._rendered_before = 0
         self._deaths: Counter[ModelKey] = Counter()  # by the warm-up that was running
 
@@ -65,7 +65,7 @@ class Worker(Supervisor, SupervisorApi):
         for end in vars(self).pop("_doorway", ()):
             end.close()
 
-    def report(self, report: Report) -> None:
+    def report(self, report: WorkerReport) -> None:
         if (survived := self._report.warming) and survived != report.warming:
             del self._deaths[survived]
         self._report = report
@@ -98,4 +98,4 @@ class Worker(Supervisor, SupervisorApi):
         if self._report.warming:
             self._deaths[self._report.warming] += 1
         self._rendered_before += self._report.rendered
-        self._report = Report()
+        self._report = WorkerReport()

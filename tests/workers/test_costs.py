@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import pytest
 
+from confvfi.workers.decimator import Decimator
 from confvfi.workers.protocol import ModelKey, StreamConfig
 from confvfi.workers.service.balancer import Balancer, Demand
 from confvfi.workers.service.costs import Cost, Estimate, fair_allowance
 from confvfi.workers.service.governor import Governor
 from confvfi.workers.service.model_cache import USUAL_FORMAT
-from confvfi.workers.throttle import Throttle
 
 CAPACITY = 0.9
 MODELS = {"fine": Estimate(0.02, 0.02, 0.02), "fast": Estimate(0.01, 0.01, 0.01)}
@@ -53,15 +53,15 @@ def test_small_claims_are_met_and_large_ones_share_the_rest():
 def test_the_ladder_is_best_model_then_fewer_frames_then_none(allowance, level):
     governor = Governor()
     assert changes(governor, lambda _: allowance, 1) == [(0, level)]
-    throttle = Throttle()
-    assert sum(throttle.admit(governor.level.share) for _ in range(20)) == 20 * level[1]
+    decimator = Decimator()
+    assert sum(decimator.admit(governor.level.share) for _ in range(20)) == 20 * level[1]
 
 
 def test_a_thinned_stream_that_is_crowded_out_takes_the_next_turn():
-    throttle = Throttle()
-    assert [throttle.admit(0.5) for _ in range(2)] == [False, True]
-    throttle.refund(0.5)
-    assert [throttle.admit(0.5) for _ in range(3)] == [True, False, True]
+    decimator = Decimator()
+    assert [decimator.admit(0.5) for _ in range(2)] == [False, True]
+    decimator.refund(0.5)
+    assert [decimator.admit(0.5) for _ in range(3)] == [True, False, True]
 
 
 def test_the_share_follows_at_once_and_a_better_model_waits():
@@ -130,9 +130,9 @@ def test_a_crowd_that_starts_at_once_fills_the_worker_within_a_second(streams):
 
 
 def test_thinned_streams_do_not_all_skip_the_same_frame():
-    throttles = [Throttle(number) for number in range(90)]
+    decimators = [Decimator(number) for number in range(90)]
     for _ in range(6):
-        assert 27 <= sum(throttle.admit(1 / 3) for throttle in throttles) <= 33
+        assert 27 <= sum(decimator.admit(1 / 3) for decimator in decimators) <= 33
 
 
 def test_a_backlog_is_worked_off_by_admitting_less():

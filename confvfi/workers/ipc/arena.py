@@ -22,7 +22,7 @@ _DISCARD = mmap.MADV_REMOVE if sys.platform == "linux" else mmap.MADV_FREE
 
 
 class Buffer(NamedTuple):
-    """A handle on room for one picture. No two have the same serial number."""
+    """A handle on the memory for one picture. No two have the same serial number."""
 
     offset: int
     size: int

@@ -129,8 +129,9 @@ class Connection(asyncio.Protocol):
             del received[:end]
             try:
                 self._dispatch(kind, number, body)
-            except Exception:  # one stream's trouble must not end the connection
-                log.exception("A message from another process failed")
+            except Exception as error:  # one stream's trouble must not end the connection
+                context = {"message": "A message from another process failed", "exception": error}
+                asyncio.get_running_loop().call_exception_handler(context)
 
     def connection_lost(self, error: Exception | None) -> None:
         self._transport = None

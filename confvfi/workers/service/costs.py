@@ -1,4 +1,4 @@
-"""What a frame costs, and how a worker's time is shared. Pure: it is handed the time."""
+"""The cost model: a frame's cost, a stream's rate, and fair shares. Pure: it is handed the time."""
 
 import bisect
 import math

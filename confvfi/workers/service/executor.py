@@ -11,7 +11,7 @@ from typing import Any
 from confvfi.errors import ConfvfiError
 from confvfi.media.picture import Picture
 from confvfi.workers.ipc.arena import Arena
-from confvfi.workers.protocol import GPU_IN_FLIGHT, Rendered, Request
+from confvfi.workers.protocol import GPU_IN_FLIGHT, Rendered, RenderRequest
 from confvfi.workers.reports import Miss
 from confvfi.workers.service.failures import model_errors
 from confvfi.workers.service.model_cache import WarmModel
@@ -29,8 +29,10 @@ class RealFrame:
 
 
 @dataclass(eq=False)
-class Job:
-    request: Request
+class QueuedRequest:
+    """A request with all that it needs to run and to be answered."""
+
+    request: RenderRequest
     arena: Arena
     frames: list[RealFrame]
     name: str
@@ -56,8 +58,8 @@ class Executor:
     def __init__(self, in_flight: int, warn: Callable[[str], None]) -> None:
         self.rendered = 0
         self._limit, self._warn = in_flight, warn
-        self._scheduler: Scheduler[Job] = Scheduler()
-        self._in_flight: deque[tuple[Job, Callable[[], Picture]]] = deque()
+        self._scheduler: Scheduler[QueuedRequest] = Scheduler()
+        self._in_flight: deque[tuple[QueuedRequest, Callable[[], Picture]]] = deque()
         self._finished_at = self._warned_at = -math.inf
         self._running = False
 
@@ -71,13 +73,13 @@ class Executor:
         one_each = {job.stream: job.warm.cost.baseline for job in self._scheduler.jobs}
         return sum(list(one_each.values())[GPU_IN_FLIGHT:])
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: QueuedRequest) -> None:
         self._scheduler.add(job)
         if not self._running:
             self._running = True
             asyncio.get_running_loop().call_soon(self._step)
 
-    def withdraw(self, unwanted: Callable[[Job], bool]) -> None:
+    def withdraw(self, unwanted: Callable[[QueuedRequest], bool]) -> None:
         for job in self._scheduler.drop(unwanted):
             job.answer(Miss.CLOSED)
 
@@ -99,13 +101,13 @@ class Executor:
             if self._running:  # a timer, which runs after the sockets have been read
                 asyncio.get_running_loop().call_later(0, self._step)
 
-    def _next_job(self) -> Job | None:
+    def _next_job(self) -> QueuedRequest | None:
         start = time.monotonic() + sum(job.warm.cost.baseline for job, _ in self._in_flight)
         for hopeless in self._scheduler.drop_hopeless(start):
             hopeless.answer(Miss.NO_TIME)
         return self._scheduler.take(start)
 
-    def _begin(self, job: Job) -> None:
+    def _begin(self, job: QueuedRequest) -> None:
         job.began = time.monotonic()
         try:
             with model_errors():
@@ -113,7 +115,7 @@ class Executor:
         except ConfvfiError as error:
             self._fail(job, error)
 
-    def _finish(self, job: Job, finish: Callable[[], Picture]) -> None:
+    def _finish(self, job: QueuedRequest, finish: Callable[[], Picture]) -> None:
         try:
             with model_errors():
                 job.arena.write(job.request.result, finish())
@@ -128,7 +130,7 @@ class Executor:
         cost, full = job.warm.cost, job.batch == self._limit
         cost.record(now, busy if full else min(busy, cost.baseline))
 
-    def _fail(self, job: Job, error: ConfvfiError) -> None:
+    def _fail(self, job: QueuedRequest, error: ConfvfiError) -> None:
         job.answer(Miss.FAILED)
         if job.began - self._warned_at > WARNING_INTERVAL:
             self._warned_at = job.began

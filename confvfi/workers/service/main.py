@@ -9,6 +9,7 @@ import os
 import socket
 import sys
 import time
+from typing import Any
 
 from confvfi.tasks import Tasks
 from confvfi.workers.ipc.arena import Arena
@@ -18,14 +19,14 @@ from confvfi.workers.protocol import (
     GPU_IN_FLIGHT,
     ControlApi,
     ModelKey,
-    Report,
     SupervisorApi,
+    WorkerReport,
     load_backend,
 )
 from confvfi.workers.service.balancer import Balancer
 from confvfi.workers.service.executor import Executor
 from confvfi.workers.service.model_cache import ModelCache
-from confvfi.workers.service.session import Session
+from confvfi.workers.service.session import ClientSession
 
 REBALANCE_SECONDS = 0.1
 # Of a worker's time; a fuller queue makes frames late, and the longer they are the sooner.
@@ -34,14 +35,17 @@ SWITCH_SECONDS = 0.0005  # the longest that a warm-up keeps the interpreter from
 
 
 class Service(ControlApi):
+    """The parts of one worker, which `start` builds."""
+
     def __init__(self, supervisor: Peer[SupervisorApi]) -> None:
         self._supervisor = supervisor
-        self._sessions: set[Session] = set()
+        self._sessions: set[ClientSession] = set()
         self._tasks = Tasks()
 
     async def start(
         self, backend: str, device: str, ladder: list[str], broken: set[ModelKey], listener: int
     ) -> None:
+        asyncio.get_running_loop().set_exception_handler(_exit_on_error)
         self._backend, self._device, on_gpu = load_backend(backend), device, device != "cpu"
         in_flight = GPU_IN_FLIGHT if on_gpu else 1
         self._models = ModelCache(self._backend, device, in_flight, broken, self._warn)
@@ -64,7 +68,7 @@ class Service(ControlApi):
         os.close(memory)
 
     async def _serve(self, channel: socket.socket, arena: Arena) -> None:
-        session = Session(arena, self._models, self._balancer, self._executor)
+        session = ClientSession(arena, self._models, self._balancer, self._executor)
         self._sessions.add(session)
         await session.serve(channel)
         self._sessions.remove(session)
@@ -84,7 +88,7 @@ class Service(ControlApi):
         self._rebalance()
 
     def _report(self) -> None:
-        report = Report(
+        report = WorkerReport(
             models=self._models.names,
             load=self._balancer.load,
             queued=self._executor.queued,
@@ -97,6 +101,12 @@ class Service(ControlApi):
 
     def _warn(self, message: str) -> None:
         self._supervisor.notify(SupervisorApi.warn, message)
+
+
+def _exit_on_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A worker that limped on would leave requests unanswered. A new one is ready in seconds."""
+    loop.default_exception_handler(context)
+    os._exit(1)
 
 
 if __name__ == "__main__":

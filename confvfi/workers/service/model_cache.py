@@ -12,14 +12,14 @@ import numpy as np
 
 from confvfi.errors import ConfvfiError
 from confvfi.heap import release_freed_memory
-from confvfi.media.picture import Format, Picture
-from confvfi.workers.protocol import Backend, Model, ModelKey
+from confvfi.media.picture import Format, Picture, Plane
+from confvfi.workers.protocol import Backend, ModelKey, WorkerModel
 from confvfi.workers.service.costs import Cost
 from confvfi.workers.service.failures import model_errors
 
 USUAL_FORMAT = Format((360, 640), (180, 320))
 MAX_IDLE = 16  # those that no stream uses now; the others are never dropped
-WARM_UP_SECONDS = 180.0
+COMPILE_SECONDS, NEW_SIZE_SECONDS = 180.0, 30.0  # after which a warm-up has hung
 TRIALS = 3
 TRIAL_SECONDS = 0.1
 
@@ -27,7 +27,7 @@ TRIAL_SECONDS = 0.1
 class WarmModel(NamedTuple):
     """A fork that runs at one format only, so that no cache of its engine ever evicts it."""
 
-    model: Model
+    model: WorkerModel
     cost: Cost
 
 
@@ -46,7 +46,7 @@ class ModelCache:
         self.demand_changed = asyncio.Event()
         self._backend, self._device, self._in_flight = backend, device, in_flight
         self._warn = warn
-        self._loaded: dict[str, Model] = {}
+        self._loaded: dict[str, WorkerModel] = {}
         self._pinned: dict[str, ModelKey] = {}  # a GPU's forks share memory that one must hold
         self._thread = ThreadPoolExecutor(1)  # so that a warm-up holds up no frame
 
@@ -100,7 +100,9 @@ class ModelCache:
 
     async def _warm_up(self, key: ModelKey) -> None:
         loop = asyncio.get_running_loop()
-        faulthandler.dump_traceback_later(WARM_UP_SECONDS, exit=True)
+        compiled = key.model in self._pinned and key.format.depth == 8
+        seconds = NEW_SIZE_SECONDS if compiled else COMPILE_SECONDS
+        faulthandler.dump_traceback_later(seconds, exit=True)
         try:
             self.warm[key] = await loop.run_in_executor(self._thread, self._build, key)
         finally:
@@ -117,7 +119,7 @@ class ModelCache:
         return WarmModel(model, Cost(_time_frames(model, key.format, self._in_flight)))
 
 
-def _time_frames(model: Model, format: Format, in_flight: int) -> float:
+def _time_frames(model: WorkerModel, format: Format, in_flight: int) -> float:
     """Seconds for each frame, with the device kept full."""
     first, second, third = (_panning_picture(format, 2 * n) for n in range(3))
     earlier, before = model.prepare(first), model.prepare(second)
@@ -138,7 +140,7 @@ def _time_frames(model: Model, format: Format, in_flight: int) -> float:
 def _panning_picture(format: Format, shift: int) -> Picture:
     """Motion everywhere, so that a model which skips still regions shows its full cost."""
 
-    def ramp(length: int, shift: int = 0) -> "np.ndarray":
+    def ramp(length: int, shift: int = 0) -> Plane:
         return ((np.arange(length) + shift) % 64).astype(format.dtype)
 
     y, u, v = (64 + (ramp(rows)[:, None] ^ ramp(columns, shift)) for rows, columns in format.shapes)

@@ -11,13 +11,13 @@ from confvfi.workers.protocol import (
     Grant,
     ModelKey,
     Rendered,
-    Request,
+    RenderRequest,
     StreamConfig,
     WorkerApi,
 )
 from confvfi.workers.reports import Miss
 from confvfi.workers.service.balancer import Balancer, Demand
-from confvfi.workers.service.executor import Executor, Job, RealFrame
+from confvfi.workers.service.executor import Executor, QueuedRequest, RealFrame
 from confvfi.workers.service.model_cache import ModelCache
 
 
@@ -28,7 +28,7 @@ class _Stream:
     granted: Grant | None = None
 
 
-class Session(WorkerApi):
+class ClientSession(WorkerApi):
     def __init__(
         self, arena: Arena, models: ModelCache, balancer: Balancer, executor: Executor
     ) -> None:
@@ -71,7 +71,7 @@ class Session(WorkerApi):
         self._balancer.place(own.demand, time.monotonic())
         self.send_grants(stream)
 
-    def render(self, request: Request) -> None:
+    def render(self, request: RenderRequest) -> None:
         stream = self._streams[request.stream]
         demand = stream.demand
 
@@ -86,7 +86,7 @@ class Session(WorkerApi):
             buffer: stream.frames.get(buffer) or RealFrame(self._arena.view(buffer, request.format))
             for buffer in request.cached
         }
-        job = Job(
+        job = QueuedRequest(
             request,
             self._arena,
             [stream.frames[buffer] for buffer in request.frames],

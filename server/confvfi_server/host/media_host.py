@@ -20,6 +20,7 @@ from confvfi_server.common.frames import Codec
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.schemas import StreamChange, StreamInfo
 from confvfi_server.common.status import History
+from confvfi_server.host.memory import MemoryTrimmer
 from confvfi_server.host.sessions import Sessions
 from confvfi_server.host.shedding import Shedder
 from confvfi_server.rtc import wiring
@@ -69,6 +70,7 @@ class MediaHost:
         self.streams: dict[str, Entry] = {}
         self.draining = False
         self._metrics = metrics
+        self._trimmer = MemoryTrimmer()
         self._front, self._workers = front, workers
         workers.observers.append(metrics.note_timing)
         self._shedder = Shedder(self._live, settings.budget_ms)
@@ -111,6 +113,7 @@ class MediaHost:
             entry.released = True
             if self.streams.pop(entry.name, None):
                 entry.stream.close()
+                self._trimmer.stream_ended(*entry.stream.video.stats.size, last=not self.streams)
                 self._shedder.streams_changed()
             entry.worker.close()
             self._front.notify(FrontApi.release, entry.name)

@@ -1,9 +1,9 @@
-"""The throttle that thins a stream's requests to its share."""
+"""The decimator that thins a stream's requests to its share."""
 
 _GOLDEN_RATIO = 0.618034
 
 
-class Throttle:
+class Decimator:
     """Admits requests evenly. Each `number` has its own phase, so that streams do not bunch."""
 
     def __init__(self, number: int = 0) -> None:
