@@ -5,22 +5,15 @@ from typing import Annotated
 
 import typer
 
-MAX_FPS = 240
-_NTSC_RATES = [Fraction(1000 * rate, 1001) for rate in (24, 30, 48, 60, 120)]
+from confvfi.errors import ConfvfiError
+from confvfi.media.rates import frame_rate
 
 
 def parse_fps(text: str) -> Fraction:
-    """A number or a ratio. 29.97 and its relatives stand for their exact rates."""
     try:
-        rate = Fraction(text)
-    except (ValueError, ZeroDivisionError):
-        raise typer.BadParameter(
-            f"{text!r} is not a rate such as 30, 29.97 or 30000/1001"
-        ) from None
-    if not 1 <= rate <= MAX_FPS:
-        raise typer.BadParameter(f"the rate must be from 1 to {MAX_FPS}")
-    exact = (ntsc for ntsc in _NTSC_RATES if abs(ntsc - rate) < 0.005)
-    return next(exact, rate.limit_denominator(1001))
+        return frame_rate(text)
+    except ConfvfiError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 Model = Annotated[str, typer.Option(help="A model's name, a checkpoint's path, or auto.")]

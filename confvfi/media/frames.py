@@ -20,6 +20,10 @@ class Image:
     stale: bool = False  # an old picture that stands in for a frame that was not decoded
 
 
+def is_rgb(pixels: av.VideoFormat) -> bool:
+    return pixels.is_rgb or pixels.has_palette
+
+
 def planar_format(pixels: av.VideoFormat) -> str:
     """The three-plane YUV format that holds `pixels` with the least loss."""
     name, components = pixels.name, pixels.components

@@ -2,7 +2,7 @@
 
 import errno
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -10,6 +10,7 @@ from av.container import InputContainer
 from confvfi.errors import ConfvfiError
 from confvfi.media import limits
 
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 _PADDING_PIXELS = 1 << 20  # FFmpeg counts the padding of rows and blocks too
 
 
@@ -38,8 +39,19 @@ def _why_unreadable(path: Path, error: av.FFmpegError) -> str:
     return "it is damaged, or not a video" if start else "it is empty"
 
 
+def decoder_for(stream: av.VideoStream) -> av.VideoCodecContext:
+    """FFmpeg's own VP8 and VP9 decoders ignore transparency, and so show what it hides."""
+    tags = {key.lower(): value for key, value in stream.metadata.items()}
+    name = _ALPHA_DECODERS.get(stream.codec.canonical_name)
+    if not name or tags.get("alpha_mode") != "1":
+        return stream.codec_context
+    decoder = cast(av.VideoCodecContext, av.CodecContext.create(name, "r"))
+    decoder.options = dict(stream.codec_context.options)
+    return decoder
+
+
 def decode(
-    path: Path, stream: av.VideoStream, packet: "av.Packet[Any] | None"
+    path: Path, stream: av.VideoStream | av.VideoCodecContext, packet: "av.Packet[Any] | None"
 ) -> list[av.VideoFrame] | None:
     """The frames that the packet completes, or None if it is damaged."""
     try:

@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 
 from confvfi.errors import ConfvfiError
-from confvfi.media.frames import planar_format
+from confvfi.media.frames import is_rgb, planar_format
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ CODECS = {
         even_sizes=True,
         has_aspect=True,
     ),
-    "vp8": OutputCodec("libvpx", {**_VPX, "b": "100M"}, crf=8, max_crf=63),
+    "vp8": OutputCodec("libvpx", {**_VPX, "b": "100M", "qmin": "0"}, crf=8, max_crf=63),
     "vp9": OutputCodec("libvpx-vp9", {**_VPX, "row-mt": "1"}, crf=16, max_crf=63),
     "av1": OutputCodec("libsvtav1", {"preset": "10"}, crf=20, max_crf=63),
     "prores": OutputCodec("prores_ks"),
@@ -136,6 +136,8 @@ def holds_pixel_aspect(container: Container, codec: OutputCodec) -> bool:
 def choose_pixels(codec: OutputCodec, source: av.VideoFormat, size: tuple[int, int]) -> str:
     """The planar format closest to the source's that the codec takes at this size."""
     own = planar_format(source)
+    if is_rgb(source) and codec.crf is not None:  # many players refuse 4:4:4
+        own = own.replace("444", "420")
     offered = [pixels for pixels in codec.pixel_formats if planar_format(pixels) == pixels.name]
     if codec.even_sizes:
         offered = [pixels for pixels in offered if _divides(pixels, size)]

@@ -1,5 +1,6 @@
 """Everything in a file but its pictures: sound, subtitles, chapters, fonts and tags."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -12,13 +13,16 @@ from confvfi.recordings.formats import Container
 from confvfi.recordings.tracks import Packet, Track, open_track
 
 # These describe the bytes of the old file.
-_STALE_TAGS = ("DURATION", "BPS", "NUMBER_OF_", "_STATISTICS", "ENCODER", "VENDOR_ID")
+_STALE_TAGS = (
+    *("DURATION", "BPS", "NUMBER_OF_", "_STATISTICS", "ENCODER", "VENDOR_ID", "ALPHA_MODE"),
+    *("MAJOR_BRAND", "MINOR_VERSION", "COMPATIBLE_BRANDS"),
+)
 _PRE_ROLL_SECONDS = 0.03  # a sound decoder needs the packet before the first one heard
 
 
 def copy_labels(source: Stream, target: Stream) -> None:
     target.disposition = source.disposition
-    target.metadata.update(_lasting(source.metadata))
+    target.metadata.update(lasting_tags(source.metadata))
 
 
 class OtherTracks:
@@ -44,9 +48,9 @@ class OtherTracks:
             elif track := open_track(stream, output, container, origin):
                 copy_labels(stream, track.stream)
                 self._tracks[stream.index] = track
-            elif stream.index != video_index and stream.type != "data":
+            elif stream.index != video_index and not _is_rewritten(stream):
                 self.left_out.append(f"{stream.type} track {stream.index}")
-        output.metadata.update(_lasting(source.metadata))
+        output.metadata.update(lasting_tags(source.metadata))
         if container.has_timestamps:
             self._copy_chapters()
         elif source.chapters():
@@ -88,7 +92,9 @@ class _Clock:
     def __init__(self, stream: Stream, origin: Fraction) -> None:
         self._tick = stream.time_base or Fraction(1)
         self._shift = -round(origin / self._tick)
-        self._least_step = int(stream.type == "audio")  # muxers refuse sound that stands still
+        # Muxers refuse sound that stands still, and most count its time in samples.
+        rate = stream.rate if isinstance(stream, av.AudioStream) else 0
+        self._least_step = math.ceil(1 / (rate * self._tick)) if rate else 0
         self._last: int | None = None
 
     def retime(self, packet: Packet) -> bool:
@@ -109,5 +115,10 @@ class _Clock:
         return True
 
 
-def _lasting(tags: dict[str, str]) -> dict[str, str]:
+def _is_rewritten(stream: Stream) -> bool:
+    """An MP4's timecode and chapters are tracks too, which its muxer makes anew."""
+    return stream.type == "data" and ("timecode" in stream.metadata or stream.name == "bin_data")
+
+
+def lasting_tags(tags: dict[str, str]) -> dict[str, str]:
     return {key: value for key, value in tags.items() if not key.upper().startswith(_STALE_TAGS)}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
+from os import PathLike
 from pathlib import Path
 
 import av
@@ -14,10 +15,12 @@ from confvfi.analysis.frame import Frame
 from confvfi.analysis.repeats import FreezeFinder
 from confvfi.errors import ConfvfiError, reporting_memory_errors
 from confvfi.inference.interpolator import Interpolator, load_interpolator
+from confvfi.media.frames import is_rgb
 from confvfi.media.picture import Picture
+from confvfi.media.rates import MAX_FPS, frame_rate
 from confvfi.models.registry import FAST_PATH
-from confvfi.recordings import formats
-from confvfi.recordings.conform import Conformer, display_matrix, turning_filters
+from confvfi.recordings import formats, notes
+from confvfi.recordings.conform import EVEN_SIZE, Conformer, display_matrix, turning_filters
 from confvfi.recordings.filler import plan, render, spread_ties
 from confvfi.recordings.outputs import whole_file
 from confvfi.recordings.overlap import ahead
@@ -36,7 +39,7 @@ Progress = Callable[[float, float | None], None]  # seconds written, and in all 
 class FillOptions:
     """As the options of `confvfi fill`."""
 
-    fps: Fraction | None = None
+    fps: Fraction | float | str | None = None
     model: str = "auto"
     device: str = "auto"
     budget_ms: float | None = None
@@ -50,12 +53,13 @@ class FillOptions:
 
 @reporting_memory_errors()
 def fill_file(
-    source_path: Path,
-    target: Path,
+    source_path: str | PathLike[str],
+    target: str | PathLike[str],
     options: FillOptions = FillOptions(),
     progress: Progress = lambda done, total: None,
 ) -> Summary:
     started = time.monotonic()
+    source_path, target = Path(source_path), Path(target)
     container = formats.container_for(target)
     with closing(Source(source_path)) as source:
         if target.exists() and target.samefile(source_path):
@@ -72,13 +76,15 @@ def fill_file(
                             sink.write(frame)
                             summary.output_frames += 1
                             progress(summary.output_frames / summary.fps, source.seconds)
+                lost = notes.left_out(source, scratch, encoding, sink.left_out)
         except MemoryError:
             raise  # FFmpeg's is an FFmpegError too
         except av.FFmpegError as error:
             reason = f"{error.strerror} (with {container.muxer})"
             raise ConfvfiError(f"cannot write {target}: {reason}") from error
         summary.damaged = source.damage is not None
-        summary.notes = _notes(source, encoding, sink.left_out, summary)
+        summary.notes = [source.damage] if source.damage else []
+        summary.notes += lost + notes.changes(source, conform, encoding, summary)
     summary.seconds_taken = round(time.monotonic() - started, 2)
     return summary
 
@@ -97,21 +103,25 @@ def _choose_encoding(
         aspect = None
     if aspect and "transpose" in dict(turns):
         aspect = 1 / aspect
-    conform = Conformer(size, formats.choose_pixels(codec, source.first.format, size), turns)
-    fps = options.fps or _default_fps(source.stream)
+    padded = size
+    if codec.even_sizes and is_rgb(source.first.format) and (size[0] % 2 or size[1] % 2):
+        turns += [("format", "yuv444p"), EVEN_SIZE]
+        padded = size[0] + size[0] % 2, size[1] + size[1] % 2
+    conform = Conformer(size, formats.choose_pixels(codec, source.first.format, padded), turns)
+    fps = _default_fps(source) if options.fps is None else frame_rate(options.fps)
     return Encoding(container, codec.encoder, settings, fps, conform(source.first), aspect), conform
 
 
-def _default_fps(stream: av.VideoStream) -> Fraction:
+def _default_fps(source: Source) -> Fraction:
     """Never so low that a fast video would lose frames."""
-    own = stream.average_rate
-    return own.limit_denominator(1001) if own and _USUAL_FPS + 1 < own <= 240 else _USUAL_FPS
+    own = (source.stream.average_rate or Fraction(0)) * (2 if source.interlaced else 1)
+    return own.limit_denominator(1001) if _USUAL_FPS + 1 < own <= MAX_FPS else _USUAL_FPS
 
 
 def _real_frames(source: Source, conform: Conformer, summary: Summary) -> Iterator[Frame]:
     for frame, seconds in source.frames():
         summary.input_frames += 1
-        duration = frame.duration * (source.stream.time_base or 0)
+        duration = frame.duration * (frame.time_base or 0)
         yield Frame(conform(frame), round(seconds * CLOCK_RATE), round(duration * CLOCK_RATE))
 
 
@@ -137,18 +147,3 @@ def _fill(
     ):
         yield from frames
     summary.freezes, summary.repeats_replaced = finder.freezes, finder.repeats
-
-
-def _notes(source: Source, encoding: Encoding, left_out: list[str], summary: Summary) -> list[str]:
-    notes = [source.damage] if source.damage else []
-    if left_out:
-        notes.append(f"left out, as the output has no place for them: {', '.join(left_out)}")
-    if surplus := summary.input_frames - summary.repeats_replaced - summary.real:
-        notes.append(f"{surplus} frames came faster than {summary.fps:.5g} fps and were left out")
-    if (source.stream.sample_aspect_ratio or 1) != 1 and not encoding.pixel_aspect:
-        result = "the pictures were stretched" if "crf" in encoding.options else "it was lost"
-        notes.append(f"the output has no place for a pixel aspect, so {result}")
-    before, after = source.first.format.name, encoding.like.format.name
-    if before.replace("yuvj", "yuv") != after.replace("yuvj", "yuv"):
-        notes.append(f"pixels were converted from {before} to {after} to suit the codec")
-    return notes

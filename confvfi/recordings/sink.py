@@ -20,6 +20,7 @@ from confvfi.media.picture import Picture
 from confvfi.recordings.conform import display_matrix
 from confvfi.recordings.decoding import open_input
 from confvfi.recordings.formats import Container
+from confvfi.recordings.hdr import with_hdr
 from confvfi.recordings.other_tracks import OtherTracks, copy_labels
 from confvfi.recordings.source import Source
 from confvfi.recordings.y4m import open_y4m
@@ -81,9 +82,12 @@ def open_sink(path: Path, source: Source, encoding: Encoding) -> Iterator[Sink]:
     raw = container.video == ("raw",)
     header = BytesIO()  # of a raw file, FFmpeg writes only this
     target = header if raw else str(path)
+    options = dict(container.options)
+    if "movflags" in options and any("." in key for key in source.container.metadata):
+        options["movflags"] += "+use_metadata_tags"  # a maker's, such as com.apple.quicktime.make
     with (
         open_input(source.path) as again,
-        av.open(target, "w", container.muxer, container_options=container.options) as output,
+        av.open(target, "w", container.muxer, container_options=options) as output,
     ):
         stream = _add_video(output, source, encoding)
         other_tracks = OtherTracks(again, source.stream.index, output, container, origin)
@@ -110,7 +114,8 @@ def _picture(shown: Frame | Picture) -> Picture:
 def _add_video(output: OutputContainer, source: Source, encoding: Encoding) -> av.VideoStream:
     os.environ.setdefault("SVT_LOG", "0")  # the AV1 encoder prints its settings otherwise
     like, container = encoding.like, encoding.container
-    stream: Any = output.add_stream(encoding.encoder, encoding.fps, encoding.options)
+    options = with_hdr(encoding.options, encoding.encoder, source.first)
+    stream: Any = output.add_stream(encoding.encoder, encoding.fps, options)
     context = stream.codec_context
     context.width, context.height, context.pix_fmt = like.width, like.height, like.format.name
     context.time_base = stream.time_base = 1 / encoding.fps

@@ -12,7 +12,8 @@ from av.stream import Disposition
 
 from confvfi.errors import ConfvfiError
 from confvfi.media.limits import check_size
-from confvfi.recordings.decoding import decode, open_input
+from confvfi.recordings.decoding import decode, decoder_for, open_input
+from confvfi.recordings.filters import deinterlace
 
 _MAX_HOLE_SECONDS = 3600
 _SHORTFALL_SECONDS = 0.5
@@ -20,8 +21,7 @@ _TRAILER_BYTES = 64
 _MAX_FRAMES_IN_DECODER = 64
 _ONE_THREAD_PIXELS = 1280 * 720  # one decodes these far faster than they are filled, at less cost
 # Recordings of calls change size as the bandwidth does, at key frames.
-_RESIZING_FORMATS = {"matroska,webm", "mpegts", "flv", "ivf"}
-_RESIZING_CODECS = {"vp8", "vp9", "av1", "h264"}
+_RESIZING_CODECS = {"vp8", "vp9", "av1", "h264", "hevc", "mpeg2video"}
 
 
 class Source:
@@ -30,18 +30,21 @@ class Source:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.container = open_input(path)
+        self.interlaced = False
+        # Its demuxer calls the packet at every join corrupt, so the decoder is asked instead.
+        self._is_ts = self.container.format.name == "mpegts"
         self._errors = 0
         self._read_seconds = 0.0
         self._read_bytes = 0
         self._read_every_packet = False
         try:
             self.stream = self._main_video()
-            self._frames = self._decode()
+            self._frames = deinterlace(self._decode())
             self.first = self._first_frame()
         except BaseException:
             self.close()
             raise
-        self.start = (self.first.pts or 0) * self._time_base
+        self.start = (self.first.pts or 0) * (self.first.time_base or 0)
 
     def close(self) -> None:
         self.container.close()
@@ -60,10 +63,11 @@ class Source:
         yield self.first, Fraction(0)
         last, step = Fraction(0), 1 / (self.stream.guessed_rate or Fraction(30))
         for frame in self._frames:
+            tick = frame.time_base or self._time_base
             if frame.pts is None:
-                time = last + (frame.duration * self._time_base or step)
+                time = last + (frame.duration * tick or step)
             else:
-                time = frame.pts * self._time_base - self.start
+                time = frame.pts * tick - self.start
             if time - last > _MAX_HOLE_SECONDS:
                 raise ConfvfiError(
                     f"{self.path} jumps by more than an hour at {float(last):.1f} s; "
@@ -74,8 +78,7 @@ class Source:
 
     def largest_size(self) -> tuple[int, int]:
         sizes = [(self.first.width, self.first.height)]
-        codec = self.stream.codec.canonical_name
-        if self.container.format.name in _RESIZING_FORMATS and codec in _RESIZING_CODECS:
+        if self.stream.codec.canonical_name in _RESIZING_CODECS:
             with open_input(self.path) as container, suppress(av.FFmpegError):
                 stream = cast(av.VideoStream, container.streams[self.stream.index])
                 for packet in container.demux(stream):
@@ -97,7 +100,7 @@ class Source:
         if self.seconds is None or self.container.format.name == "yuv4mpegpipe":
             # Such a file has no index after its last packet, so a remainder is a cut-off one.
             return 0 < self._read_bytes < self.path.stat().st_size - _TRAILER_BYTES
-        declared = self.seconds
+        declared = self.seconds + min(0, self.start)  # a clock that will wrap starts below zero
         if self.container.format.name == "avi":  # FFmpeg shortens the duration to fit the file
             declared = float(self.stream.frames * self._time_base)
         return self._read_seconds < declared - _SHORTFALL_SECONDS and not self._read_every_packet
@@ -126,8 +129,9 @@ class Source:
         # AVI stores no presentation times, and FFmpeg's guesses are out of order with B-frames.
         # Its frames are shown at its packets' times.
         slots: deque[int | None] = deque(maxlen=_MAX_FRAMES_IN_DECODER)
+        decoder = decoder_for(self.stream)
         for packet in self._video_packets():
-            if (frames := decode(self.path, self.stream, packet)) is None:
+            if (frames := decode(self.path, decoder, packet)) is None:
                 self._errors += 1
                 continue
             if packet and self.container.format.name == "avi":
@@ -135,6 +139,9 @@ class Source:
             for frame in frames:
                 if slots:
                     frame.pts = slots.popleft()
+                self._errors += frame.is_corrupt and self._is_ts
+                frame.time_base = self._time_base
+                self.interlaced |= frame.interlaced_frame
                 yield frame
 
     def _video_packets(self) -> Iterator["av.Packet[Any] | None"]:
@@ -153,7 +160,7 @@ class Source:
         yield None
 
     def _note(self, packet: "av.Packet[Any]") -> None:
-        self._errors += packet.is_corrupt
+        self._errors += packet.is_corrupt and not self._is_ts
         if packet.pos is not None:
             self._read_bytes = max(self._read_bytes, packet.pos) + packet.size
         stamp = packet.dts if packet.pts is None else packet.pts

@@ -52,7 +52,7 @@ def test_a_tiny_file_that_claims_a_huge_picture_is_refused_in_one_line(tmp_path,
     assert (result.returncode, result.stderr) == (1, f"confvfi: {source} {REFUSAL}\n")
     assert list(tmp_path.iterdir()) == [source]
     with pytest.raises(ConfvfiError, match=REFUSAL):
-        list(Video(source, ["half"], 8).cases())
+        list(Video(source, ["half"], 8, source.name).cases())
 
 
 @pytest.mark.parametrize(
