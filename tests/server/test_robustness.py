@@ -73,7 +73,9 @@ async def test_mangled_offers_are_answered_or_refused_and_leave_nothing(rig, unl
         "/whep/live": await rig.client(Viewer).offer(),
     }
     statuses = set()
-    for seed in range(60):
+    for seed in range(600):
+        if seed >= 60 and len(statuses) >= 3:  # few manglings leave valid SDP that is unusable
+            break
         for url, offer in offers.items():
             mangled = mangle_sdp(offer, random.Random(seed))
             response = await rig.http.post(url, content=mangled, headers=SDP)
