@@ -25,6 +25,12 @@ def serve(
         int | None, typer.Option(help="0 picks a free one.", show_default="8080")
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+    print_config: Annotated[
+        bool,
+        typer.Option(
+            "--print-config", help="Print the settings in effect, secrets hidden, and exit."
+        ),
+    ] = False,
 ) -> None:
     """Run the relay: choppy video in by WHIP, smooth video out by WHEP, and a demo page."""
     import asyncio
@@ -34,6 +40,11 @@ def serve(
     settings = load_settings(
         config, fps=fps, model=model, device=device, budget_ms=budget_ms, host=host, port=port
     )
+    if print_config:
+        import tomli_w
+
+        typer.echo(tomli_w.dumps(settings.model_dump(mode="json", exclude_none=True)), nl=False)
+        return
 
     from confvfi_server.launch import launch  # slow, so a bad setting is reported first
 

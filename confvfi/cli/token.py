@@ -23,6 +23,9 @@ def token(
     metrics: Annotated[bool, typer.Option("--metrics", help="May read /metrics.")] = False,
     expires: Annotated[str, typer.Option(help="Its life, such as 90s, 15m, 12h or 30d.")] = "12h",
     config: Annotated[Path | None, typer.Option(help="The relay's TOML file.")] = None,
+    url: Annotated[
+        str | None, typer.Option(help="The relay's address, for the links that --join prints.")
+    ] = None,
     new_admin: Annotated[
         bool, typer.Option("--new-admin", help="Print a random value for admin_token instead.")
     ] = False,
@@ -52,10 +55,17 @@ def token(
         raise ConfvfiError("say what the token is for, such as --publish STREAM or --join ROOM")
     if not (life := re.fullmatch(r"([1-9][0-9]{0,8})([smhd])", expires)):
         raise ConfvfiError("--expires takes a number and a unit, such as 90s, 15m, 12h or 30d")
+    if url and not re.fullmatch(r"https?://[^/?#\s]+/?", url):
+        raise ConfvfiError("--url takes an address such as https://calls.example:8443")
     settings = load_settings(config)
     expires_at = time.time() + int(life[1]) * _SECONDS[life[2]]
     if (signed := tokens.Tokens(settings.admin_token).mint(scopes, expires_at)) is None:
         raise ConfvfiError("no admin_token to sign with: set CONFVFI_ADMIN_TOKEN or give --config")
     typer.echo(signed)
+    # A port that is not in the settings may have been given to `serve` as a flag.
+    if not url and "port" in settings.model_fields_set and settings.port:
+        url = settings.url(settings.port)
+    label = "Invitation: " if url else "Invitation, after the relay's address (or give --url): "
     for room in join or ():
-        typer.echo(f"Invitation: {settings.url(settings.port)}/r/{room}#token={signed}", err=True)
+        link = (url or "").rstrip("/") + tokens.invitation_path(room, signed)
+        typer.echo(label + link, err=True)

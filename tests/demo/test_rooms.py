@@ -21,6 +21,7 @@ from confvfi_server.control.tokens import join, publish, watch
 from confvfi_server.server import Server
 from confvfi_server.settings import Settings
 from tests.server.clients import Publisher
+from tests.server.conftest import bearer
 from tests.workers.helpers import fake_pool
 
 ADMIN = "an-admin-token-for-these-tests"
@@ -146,6 +147,43 @@ async def test_a_seat_and_its_invitation_end_with_the_token(house):
     assert house.relay.tokens.check(guest.invitation).expires_at == expires_at
     await guest.connection.wait_closed()
     assert time.time() >= expires_at
+
+
+async def test_guests_keep_their_names_and_ids_through_a_reconnection(house):
+    key = secrets.token_hex(16)
+    first, second = await house.enter(), await house.enter(key=key)
+    await first.connection.close()
+    await second.sees("Guest 2")
+    back = await house.enter(key=key, former_name=second.name)
+    assert (back.id, back.name) == (second.id, "Guest 2")
+    assert (await house.enter(former_name="Guest 2")).name == "Guest 1"
+
+
+async def test_the_operator_sees_a_name_and_the_caller_hears_of_a_change_and_of_the_end(house):
+    key = secrets.token_hex(16)
+    ann = await house.enter(name="Ann", key=key)
+    assert ann.models == ["auto", "fast"]  # though with no tokens everyone is an admin
+    await house.publish(ann.stream)
+    url = f"/api/v1/streams/{ann.stream}"
+    assert (await house.http.patch(url, json={"budget_ms": 70})).json()["display_name"] == "Ann"
+    assert (await ann.hears("controls"))["controls"]["budget_ms"] == 70
+    assert (await house.http.delete(url)).status_code == 204
+    assert "removed you" in (await ann.hears("refusal"))["reason"]
+    assert (await house.enter(key=key)).status == 410
+    assert (await house.enter("other", key=key)).type == "welcome"
+
+
+@with_tokens
+async def test_an_admin_makes_an_invitation_whose_lobby_shows_who_is_there(house):
+    await house.enter(name="Ann", token=ADMIN)
+    url = "/api/v1/rooms/r/invitations?expires_in_s=60"
+    made = (await house.http.post(url, headers=bearer(ADMIN))).json()
+    path, _, token = made["path"].partition("#token=")
+    assert (path, made["expires_at"]) == ("/r/r", pytest.approx(time.time() + 60, abs=30))
+    lobby = await house.http.get("/api/v1/rooms/r", headers=bearer(token))
+    assert lobby.json() == {"people": ["Ann"]}
+    assert (await house.http.get("/api/v1/rooms/s", headers=bearer(token))).status_code == 403
+    assert (await house.http.post(url, headers=bearer(token))).status_code == 403
 
 
 async def test_bad_input_is_refused_by_name(house):

@@ -94,7 +94,11 @@ async def test_the_commands_tokens_carry_a_call(rig):
         client.http = rig.holding(make(option, "a", "--expires", "5m").stdout.strip())
         await client.connect(f"/{path}/a")
     assert (await client.http.delete(client.location)).status_code == 200
-    assert "http://127.0.0.1:8080/r/team#token=ey" in make("--join", "team").stderr
+    assert "--url): /r/team#token=ey" in make("--join", "team").stderr
+    invited = make("--join", "team", "--url", "https://calls.example/")
+    assert "https://calls.example/r/team#token=ey" in invited.stderr
+    monkeypatch.setenv("CONFVFI_PORT", "9000")
+    assert "http://127.0.0.1:9000/r/team#token=ey" in make("--join", "team").stderr
     assert make("--new-admin").stdout != make("--new-admin").stdout
     for options, complaint in [
         ([], "say what"),

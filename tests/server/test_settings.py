@@ -3,7 +3,9 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from confvfi.cli.main import app
 from confvfi.errors import ConfvfiError
 from confvfi_server.settings import Settings, load_settings
 
@@ -69,6 +71,18 @@ def test_the_variables_that_kubernetes_sets_for_a_service_are_not_settings(monke
     for name, value in links.items():
         monkeypatch.setenv(name, value)
     assert load_settings() == Settings()
+
+
+def test_the_settings_in_effect_are_printed_as_a_file_without_secrets(tmp_path, monkeypatch):
+    (config := tmp_path / "relay.toml").write_text(
+        '[[bridges]]\nkind = "janus"\nroom = 1\npin = "hush"\nurl = "http://a:hush@b/janus"'
+    )
+    monkeypatch.setenv("CONFVFI_ADMIN_TOKEN", "hush" * 6)
+    options = ["serve", "--config", str(config), "--fps", "24", "--print-config"]
+    printed = CliRunner().invoke(app, options).stdout
+    values = tomllib.loads(printed)
+    assert (values["fps"], values["budget_ms"], values["bridges"][0]["room"]) == (24, 150, 1)
+    assert "hush" not in printed
 
 
 def test_the_manuals_sample_file_equals_the_defaults():

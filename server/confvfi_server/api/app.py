@@ -13,6 +13,7 @@ from confvfi_server.api.errors import handle_errors
 from confvfi_server.api.events import feed_routes
 from confvfi_server.api.guard import Guard
 from confvfi_server.api.operations import operations_routes
+from confvfi_server.api.overview import overview_routes
 from confvfi_server.api.reference import REFUSALS, add_reference
 from confvfi_server.api.services import Services
 from confvfi_server.api.streams import control_routes
@@ -36,10 +37,11 @@ def create_app(services: Services) -> FastAPI:
             expose_headers=["Location", "Link", "ETag", "Accept-Patch", "Retry-After"],
         )
     handle_errors(app)
-    for routes in (media_routes, control_routes, feed_routes, operations_routes):
+    for with_rooms in (media_routes, control_routes, room_routes):
+        app.include_router(with_rooms(relay, services.rooms))
+    for routes in (feed_routes, overview_routes, operations_routes):
         app.include_router(routes(relay))
     app.include_router(bridge_routes(services.bridges))
-    app.include_router(room_routes(relay, services.rooms))
     add_reference(app)
 
     app.mount("/static", StaticFiles(packages=[("confvfi_demo", "static")]))

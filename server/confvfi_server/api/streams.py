@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Query
 
 from confvfi.workers.reports import WorkerStatus
 from confvfi_server.api.auth import ADMIN_ONLY, Caller, StreamName
+from confvfi_server.api.demo.rooms import Rooms
 from confvfi_server.common.errors import HttpError
 from confvfi_server.common.names import ROOM_PATTERN, check_stream, room_of
 from confvfi_server.common.schemas import StreamChange, StreamInfo
@@ -42,7 +43,7 @@ Seen = Annotated[str, Depends(_seen)]
 Controlled = Annotated[str, Depends(_controlled)]
 
 
-def control_routes(relay: Relay) -> APIRouter:
+def control_routes(relay: Relay, rooms: Rooms) -> APIRouter:
     router = APIRouter(prefix="/api/v1", tags=["control"])
 
     @router.get("/streams")
@@ -66,8 +67,11 @@ def control_routes(relay: Relay) -> APIRouter:
 
     @router.delete("/streams/{stream}", status_code=HTTPStatus.NO_CONTENT)
     async def end_stream(name: Controlled) -> None:
-        """Disconnects the publisher and the viewers."""
-        await relay.media_of(name).call(MediaHost.end_stream, name)
+        """Disconnects the publisher and the viewers. A demo caller is removed from their room."""
+        media = relay.media_of(name)
+        if member := rooms.publisher_of(name):
+            rooms.remove(member)
+        await media.call(MediaHost.end_stream, name)
 
     @router.get("/models")
     async def list_models(caller: Caller) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request, Response
 
 from confvfi_server.api.auth import Caller, Credentials, StreamName, identify
+from confvfi_server.api.demo.rooms import Rooms
 from confvfi_server.common.errors import HttpError
 from confvfi_server.common.names import check_stream
 from confvfi_server.control import tokens
@@ -23,7 +24,7 @@ _USER_FRAGMENT = re.compile(r"^a=ice-ufrag:(\S+)", re.MULTILINE)
 _ETAG = '"1"'  # a session never has a second ICE session
 
 
-def media_routes(relay: Relay) -> APIRouter:
+def media_routes(relay: Relay, rooms: Rooms) -> APIRouter:
     router = APIRouter(tags=["media"], default_response_class=Response)
     creates: dict[str, Any] = {
         "status_code": HTTPStatus.CREATED,
@@ -36,6 +37,8 @@ def media_routes(relay: Relay) -> APIRouter:
         """Publish a stream. `Location` is the session's address."""
         caller.require(tokens.publish(check_stream(stream)))
         answer = await relay.publish(stream, await _body(request, _SDP))
+        if member := rooms.publisher_of(stream):
+            relay.set_display_name(stream, member.name)
         return _created(f"/whip/{stream}", answer, relay.settings.ice_servers)
 
     @router.post("/whep/{stream}", **creates)

@@ -12,6 +12,7 @@ from prometheus_client import (
 from confvfi.pipeline.controls import Mode
 from confvfi.timeline import Gap, Reason
 from confvfi.workers.reports import Timing
+from confvfi_server.common.records import Cause
 
 _SECONDS = (0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 2.5)
 _BATCHES = (1, 2, 3, 4, 6, 8, 12, 16)
@@ -34,6 +35,11 @@ class Metrics:
         self.dropped = self._counter("frames_dropped", "Frames lost inside the relay", "stage")
         self.gaps = self._counter("gaps", "Gaps found in publishers' video", "kind")
         self.frozen = self._counter("frozen_seconds", "Time in pauses of over 120 ms", "side")
+        self.frame_time = self._counter("frame_time_seconds", "Pictures' time on screen", "side")
+        text = "The squares of those times, which give the harmonic frame rate"
+        self.frame_time_squared = self._counter("frame_time_squared_seconds", text, "side")
+        self.media_bytes = self._counter("media_bytes", "Video and audio payload", "direction")
+        self.problems = self._counter("problems", "Times that someone had no picture", "cause")
         self.mode_switches = self._counter("mode_switches", "Times a stream entered a mode", "mode")
         self.key_frame_requests = self._counter("key_frame_requests", "PLIs and the like", "of")
         self.budget_misses = self._counter("budget_misses", "Real frames held past the budget")
@@ -56,7 +62,12 @@ class Metrics:
         for gap in Gap:
             self.gaps.labels(gap)
         for side in ("input", "output"):
-            self.frozen.labels(side)
+            for counter in (self.frozen, self.frame_time, self.frame_time_squared):
+                counter.labels(side)
+        for direction in ("in", "out"):
+            self.media_bytes.labels(direction)
+        for cause in Cause:
+            self.problems.labels(cause)
         for mode in Mode:
             self.mode_switches.labels(mode)
         for asked in ("publisher", "encoder"):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from confvfi.pipeline.controls import Controls, Screen
 from confvfi_server.common.status import Status
@@ -23,8 +23,11 @@ class StreamInfo(Status):
     display_name: str | None  # the person's own choice of text: never trust it
 
 
-class StreamChange(BaseModel, extra="forbid"):
+class StreamChange(BaseModel):
     """What is left out stays as it is."""
+
+    # Without an example, /docs would offer each field's minimum, and so 1 fps.
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"enabled": True}]})
 
     fps: Fps | None = Field(default=None, strict=True)
     budget_ms: BudgetMs | None = Field(default=None, strict=True)

@@ -27,8 +27,11 @@ class Status:
     height: int
     viewers: int
     model: str | None  # None while no model is making frames
+    undecodable: bool  # video arrives, and no picture comes of it
     input_fps: float  # a sender's repeats do not count
     output_fps: float
+    input_harmonic_fps: float | None  # over ten seconds; None while no pictures come
+    output_harmonic_fps: float | None
     added_delay_ms: float
     gaps: dict[Gap, int]
     frames: dict[Method, int]

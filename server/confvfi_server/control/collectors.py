@@ -1,7 +1,9 @@
 """Collectors of the front's and the workers' metrics, which are read when Prometheus asks."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
+import psutil
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -32,17 +34,25 @@ class Telemetry(Collector):
             "load_ratio": "The part of its time that its streams use",
             "queued_frames": "Frames that wait for it",
             "gpu_memory_bytes": "GPU memory that it holds",
+            "memory_bytes": "Its resident memory",
+        }
+        counters = {
+            "cpu_seconds": "The CPU time of its process",
+            "restarts": "Times it was replaced",
         }
         families: list[GaugeMetricFamily | CounterMetricFamily] = [
             GaugeMetricFamily(f"confvfi_worker_{name}", text, labels=_WORKER)
             for name, text in gauges.items()
         ]
-        families.append(
-            CounterMetricFamily("confvfi_worker_restarts", "Times it was replaced", labels=_WORKER)
-        )
+        families += [
+            CounterMetricFamily(f"confvfi_worker_{name}", text, labels=_WORKER)
+            for name, text in counters.items()
+        ]
         for supervisor in self._relay.pool.workers:
-            ready, worker = supervisor.ready, supervisor.status()
-            values = (ready, worker.load, worker.queued, worker.gpu_memory_bytes, worker.restarts)
+            worker = supervisor.status()
+            values: tuple[float, ...]
+            values = (supervisor.ready, worker.load, worker.queued, worker.gpu_memory_bytes)
+            values += (*_usage(worker.pid), worker.restarts)
             for family, value in zip(families, values, strict=True):
                 family.add_metric([str(worker.index), worker.device], value)
         yield from families
@@ -58,6 +68,15 @@ class Totals(Collector):
         relay = self._relay
         own = relay.metrics.registry.collect()
         return add_up(own, *(host.metrics for host in relay.hosts))
+
+
+def _usage(pid: int | None) -> tuple[int, float]:
+    """A process's resident bytes and CPU seconds."""
+    if pid:
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            return process.memory_info().rss, sum(process.cpu_times()[:2])
+    return 0, 0.0
 
 
 def _gauge(name: str, text: str, value: float) -> Metric:

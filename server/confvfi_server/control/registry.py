@@ -5,16 +5,20 @@ from http import HTTPStatus
 from confvfi.workers.pool import WorkerPool
 from confvfi_server.common.errors import HttpError, stopping, too_many
 from confvfi_server.common.names import check_stream
+from confvfi_server.common.records import Problem, Summary
 from confvfi_server.control.events import Event, Events
+from confvfi_server.control.journal import Journal
 from confvfi_server.processes.host import Admission, Host
 
 
 class StreamRegistry(Admission):
-    def __init__(self, pool: WorkerPool, events: Events, max_streams: int) -> None:
+    def __init__(
+        self, pool: WorkerPool, events: Events, journal: Journal, max_streams: int
+    ) -> None:
         self.hosts: dict[str, Host] = {}  # by stream, oldest first
         self.draining = False
         self._pool = pool
-        self._events = events
+        self._events, self._journal = events, journal
         self._max_streams = max_streams
         self._workers: dict[str, int] = {}
 
@@ -36,6 +40,9 @@ class StreamRegistry(Admission):
         del self.hosts[name]
         self._pool.unassign(self._workers.pop(name))
         self._events.emit(Event("ended", name))
+
+    def record(self, record: Summary | Problem) -> None:
+        self._journal.add(record)
 
     def names_at(self, host: Host) -> list[str]:
         return [name for name, its_host in self.hosts.items() if its_host is host]

@@ -11,6 +11,7 @@ from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.schemas import StreamChange, StreamInfo
 from confvfi_server.common.status import History
 from confvfi_server.control.events import Event, Events
+from confvfi_server.control.journal import Journal
 from confvfi_server.control.registry import StreamRegistry
 from confvfi_server.control.tokens import Tokens
 from confvfi_server.host.media_host import Answer, MediaHost
@@ -30,7 +31,8 @@ class Relay:
         self.metrics = metrics
         self.tokens = Tokens(settings.admin_token)
         self.events = Events()
-        self.registry = StreamRegistry(pool, self.events, settings.max_streams)
+        self.journal = Journal(metrics)
+        self.registry = StreamRegistry(pool, self.events, self.journal, settings.max_streams)
         self.streams = self.registry.hosts
         self.hosts = HostGroup(media_processes, self.registry, settings, metrics, pool)
         self.closed = False

@@ -33,6 +33,10 @@ def whole_room(room: str) -> str:
     return stream_in(room, "*")
 
 
+def invitation_path(room: str, token: str | None) -> str:
+    return f"/r/{room}#token={token}" if token else f"/r/{room}"
+
+
 @dataclass(frozen=True)
 class Grant:
     scopes: frozenset[str] = frozenset()

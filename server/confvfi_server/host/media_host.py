@@ -18,9 +18,11 @@ from confvfi.workers.stream import PoolStream
 from confvfi_server.common.errors import HttpError, not_live, too_many
 from confvfi_server.common.frames import Codec
 from confvfi_server.common.metrics import Metrics
+from confvfi_server.common.records import Problem, Summary
 from confvfi_server.common.schemas import StreamChange, StreamInfo
 from confvfi_server.common.status import History
 from confvfi_server.host.memory import MemoryTrimmer
+from confvfi_server.host.reporting import Reporter
 from confvfi_server.host.sessions import Sessions
 from confvfi_server.host.shedding import Shedder
 from confvfi_server.rtc import wiring
@@ -37,6 +39,8 @@ class FrontApi(Protocol):
         """Takes the name, and returns the index of its worker."""
 
     def release(self, name: str) -> None: ...
+
+    def record(self, record: Summary | Problem) -> None: ...
 
     def update(self, task: int, *values: Any) -> None: ...
 
@@ -72,6 +76,7 @@ class MediaHost:
         self._metrics = metrics
         self._trimmer = MemoryTrimmer()
         self._front, self._workers = front, workers
+        self._reporter = Reporter(lambda record: front.notify(FrontApi.record, record))
         workers.observers.append(metrics.note_timing)
         self._shedder = Shedder(self._live, settings.budget_ms)
         metrics.shed.set_function(lambda: sum(stream.video.shed for stream in self._live()))
@@ -105,6 +110,7 @@ class MediaHost:
             codec, self.settings, entry.worker, self._metrics, disconnect=disconnect, **details
         )
         self.streams[entry.name] = entry
+        self._reporter.stream_opened(entry)
         self._shedder.streams_changed()
         return entry.stream
 
@@ -114,6 +120,7 @@ class MediaHost:
             if self.streams.pop(entry.name, None):
                 entry.stream.close()
                 self._trimmer.stream_ended(*entry.stream.video.stats.size, last=not self.streams)
+                self._reporter.stream_ended(entry)
                 self._shedder.streams_changed()
             entry.worker.close()
             self._front.notify(FrontApi.release, entry.name)
@@ -123,6 +130,7 @@ class MediaHost:
         entry = await self.admit(name, "whip")
         session_id, session = self.sessions.open(name)
         session.on_close(partial(self.release, entry))
+        self._reporter.session_opened(entry, session, "publisher")
         sdp = await wiring.receive(session, offer, partial(self.open_stream, entry))
         return Answer(sdp, session_id)
 
@@ -134,6 +142,7 @@ class MediaHost:
             raise too_many(f"{name} is at its limit of {self.settings.max_viewers} viewers")
         offer = read_offer(body, "recvonly")
         session_id, session = self.sessions.open(name)
+        self._reporter.session_opened(self.streams[name], session, "viewer")
         return Answer(await wiring.send(session, offer, stream, variant), session_id)
 
     async def offer_of(self, name: str, session_id: str) -> str:

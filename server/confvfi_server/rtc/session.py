@@ -19,6 +19,7 @@ from confvfi.tasks import Tasks
 from confvfi.timeline import CLOCK_RATE
 from confvfi_server.common.errors import HttpError
 from confvfi_server.rtc import addresses, hooks
+from confvfi_server.rtc.handshake import Handshake
 from confvfi_server.rtc.offer import Offer, malformed
 from confvfi_server.rtc.sdp import normalize
 from confvfi_server.settings import Settings
@@ -34,6 +35,7 @@ class Session:
         self.remote_sdp = ""
         self._settings = settings
         self._peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))  # None means Google's
+        self.handshake = Handshake(self._peer, settings.peer_timeout_s)
         self._peer.on("connectionstatechange", self._state_changed)
         self._on_close: list[Callable[[], object]] = []
         self._ending = asyncio.Event()

@@ -6,7 +6,8 @@ from functools import partial
 from aiortc import RTCRtpReceiver, RTCRtpSender
 
 from confvfi_server.common.frames import Codec
-from confvfi_server.rtc import hooks
+from confvfi_server.common.timers import now
+from confvfi_server.rtc import bandwidth, hooks
 from confvfi_server.rtc.answer import label_profile, tune_answer
 from confvfi_server.rtc.offer import Offer
 from confvfi_server.rtc.session import Session
@@ -54,10 +55,11 @@ def feed(stream: Stream, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) ->
             stream.metrics.nacks.labels("publisher").inc(packets)
         else:
             stream.metrics.packets.labels(fate).inc(packets)
+            stream.video.stats.picture_watch.note_packet(now())
 
-    hooks.tap_video(video, stream.add_video, count)
+    hooks.tap_video(video, bandwidth.count_in(stream.metrics, stream.add_video), count)
     if audio:
-        hooks.tap_audio(audio, stream.add_audio)
+        hooks.tap_audio(audio, bandwidth.count_in(stream.metrics, stream.add_audio))
         hooks.on_sender_report(video, partial(stream.note_sender_report, "video"))
         hooks.on_sender_report(audio, partial(stream.note_sender_report, "audio"))
 
@@ -65,11 +67,11 @@ def feed(stream: Stream, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) ->
 def serve(
     channel: Channel, viewer: Viewer, video: RTCRtpSender, audio: RTCRtpSender | None = None
 ) -> None:
-    hooks.send_from(video, viewer.video.take)
+    hooks.send_from(video, bandwidth.count_out(channel.metrics, viewer.video.take))
     hooks.on_key_frame_request(video, viewer.request_key_frame)
     requested = channel.metrics.nacks.labels("relay").inc
     hooks.on_reception_report(video, viewer.note_estimate, viewer.note_reception, requested)
     hooks.correct_sender_reports(video, viewer.video.elapsed)
     if audio:
-        hooks.send_from(audio, viewer.audio.take)
+        hooks.send_from(audio, bandwidth.count_out(channel.metrics, viewer.audio.take))
         hooks.correct_sender_reports(audio, viewer.audio.elapsed)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from confvfi_server.settings import Settings
 
-_FIELDS = ("event", "stream")
+_FIELDS = ("event", "stream", "summary")
 _SIGNED_TOKEN = r"eyJ[\w-]+\.[\w-]+\.[\w-]+"
 
 

@@ -5,34 +5,15 @@ from collections import Counter, deque
 from confvfi.media.frames import Image
 from confvfi.pipeline.controls import Mode
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS, Fill, Gap, Hold, Reason, Slot, Timeline
-from confvfi.timeline.window import SlidingWindow
 from confvfi_server.common.metrics import Metrics
+from confvfi_server.common.records import Totals
 from confvfi_server.common.status import History, Method, Status
+from confvfi_server.stream.frame_rates import FillingTime, FrameRates
+from confvfi_server.stream.picture_watch import PictureWatch
 
-FREEZE = 120 * TICKS_PER_MS  # a longer pause between pictures counts, whole, as frozen time
 _HISTORY = 300
-_RATE_SECONDS = 2
+_MODEL_IN_USE = 4 * CLOCK_RATE  # after the last frame that it made
 _TIMER_SLACK = 10 * TICKS_PER_MS
-
-
-class FrameRateMeter:
-    """The frame rate and frozen time at one point of a stream."""
-
-    def __init__(self, metrics: Metrics, side: str) -> None:
-        self.frozen_seconds = 0.0
-        self._metric = metrics.frozen.labels(side)
-        self._recent = SlidingWindow(_RATE_SECONDS)
-        self._last: int | None = None
-
-    def note(self, now: int) -> None:
-        if self._last is not None and (pause := now - self._last) > FREEZE:
-            self.frozen_seconds += pause / CLOCK_RATE
-            self._metric.inc(pause / CLOCK_RATE)
-        self._last = now
-        self._recent.add(1, now)
-
-    def fps(self, now: int) -> float:
-        return len(self._recent.values(now)) / _RATE_SECONDS
 
 
 class Stats:
@@ -42,16 +23,16 @@ class Stats:
         self.mode = Mode.FORWARDING
         self.size = (0, 0)
         self._timeline = timeline
-        self.input, self.output = (
-            FrameRateMeter(metrics, "input"),
-            FrameRateMeter(metrics, "output"),
-        )
+        self.rates = FrameRates(metrics)
+        self.picture_watch = PictureWatch()
         self.gaps = dict.fromkeys(Gap, 0)
         self.frames = dict.fromkeys(Method, 0)
         self.unfilled: Counter[str] = Counter()
+        self._filling = FillingTime()
         self._metrics = metrics
         self._slots: deque[Method] = deque(maxlen=_HISTORY)
         self._last_hold: tuple[Reason, int] | None = None
+        self._last_fill = -_MODEL_IN_USE
 
     def note_mode(self, mode: Mode) -> None:
         if mode != self.mode:
@@ -62,9 +43,13 @@ class Stats:
         """Call it once the timeline has had the frame."""
         self.size = image.picture.width, image.picture.height
         self._metrics.frames_in.inc()
+        self.picture_watch.note_picture()
         if repeat:
             return
-        self.input.note(now)
+        export = self._timeline.disabled not in (Reason.UNWATCHED, Reason.SCREEN)
+        seconds = self.rates.note_input(now, after_loss=image.after_loss, export=export)
+        if self.mode is Mode.FILLING:
+            self._filling.add(seconds, self._timeline.delay / TICKS_PER_MS)
         self._metrics.added_delay.observe(self._timeline.delay / CLOCK_RATE)
         if self._timeline.gap:
             kind, ticks = self._timeline.gap
@@ -81,10 +66,11 @@ class Stats:
             return
         method = Method.REAL
         if isinstance(slot, Fill):
+            self._last_fill = now
             method = Method.PREDICTED if slot.predicted else Method.INTERPOLATED
         elif now - slot.due > self._timeline.spare + _TIMER_SLACK:
             self._metrics.budget_misses.inc()
-        self.output.note(now)
+        self.rates.output.note(now)
         self._metrics.frames_out.labels(method).inc()
         self._count(method, 1)
 
@@ -95,6 +81,8 @@ class Stats:
         return None
 
     def status(self, codec: str, viewers: int, model: str | None, now: int) -> Status:
+        taken, given = self.rates.input, self.rates.output
+        making = not self._timeline.disabled and now - self._last_fill < _MODEL_IN_USE
         return Status(
             mode=self.mode,
             reason=self._timeline.disabled or self._recent_reason(now),
@@ -102,15 +90,34 @@ class Stats:
             width=self.size[0],
             height=self.size[1],
             viewers=viewers,
-            model=model,
-            input_fps=self.input.fps(now),
-            output_fps=self.output.fps(now),
+            model=model if making else None,
+            undecodable=self.picture_watch.failing,
+            input_fps=taken.fps(now),
+            output_fps=given.fps(now),
+            input_harmonic_fps=taken.harmonic_fps(now),
+            output_harmonic_fps=given.harmonic_fps(now),
             added_delay_ms=round(self._timeline.delay / TICKS_PER_MS, 1),
             gaps=dict(self.gaps),
             frames=dict(self.frames),
             unfilled=dict(self.unfilled),
-            frozen_seconds_before=round(self.input.frozen_seconds, 3),
-            frozen_seconds_after=round(self.output.frozen_seconds, 3),
+            frozen_seconds_before=round(taken.total.frozen_seconds, 3),
+            frozen_seconds_after=round(given.total.frozen_seconds, 3),
+        )
+
+    def totals(self, codec: str) -> Totals:
+        taken, given = self.rates.input.total, self.rates.output.total
+        return Totals(
+            codec,
+            *self.size,
+            input_fps=taken.mean_fps,
+            output_fps=given.mean_fps,
+            input_harmonic_fps=taken.harmonic_fps,
+            output_harmonic_fps=given.harmonic_fps,
+            filled_seconds=round(self._filling.seconds, 1),
+            mean_delay_ms=round(self._filling.mean_delay_ms, 1),
+            max_delay_ms=round(self._filling.max_delay_ms, 1),
+            frames=dict(self.frames),
+            unfilled=dict(self.unfilled.most_common()),
         )
 
     def history(self, since: int) -> History:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from http import HTTPStatus
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from confvfi_server.api.demo.rooms import Member, Presence, Rooms
 from confvfi_server.common.errors import HttpError, describe_problems
 from confvfi_server.common.names import check_room
 from confvfi_server.control import tokens
+from confvfi_server.control.events import Event
 from confvfi_server.control.relay import Relay
 from confvfi_server.host.media_host import MediaHost
 from confvfi_server.settings import IceServer
@@ -21,7 +23,7 @@ from confvfi_server.settings import IceServer
 _HELLO_TIMEOUT_S = 5
 _REPORT_INTERVAL_S = 0.2
 _MESSAGE_INTERVAL_S = 0.02
-_ADMINS_INVITATION_S = 24 * 3600
+ADMINS_INVITATION_S = 24 * 3600
 
 _Message = TypeVar("_Message")
 
@@ -30,6 +32,7 @@ class Hello(BaseModel):
     """A browser cannot put a header on a socket, so the token comes in the first message."""
 
     name: str = ""
+    former_name: str = ""  # a nameless guest keeps it through a reconnection
     token: str | None = None
     key: str = Field(min_length=16)
 
@@ -51,6 +54,7 @@ class Participant:
         self._socket = socket
         self._followed: str | None = None
         self._next_slot = 0
+        self._controls_changed = False
 
     async def run(self, room: str) -> None:
         """Lasts while the member is there. Their stream ends with it."""
@@ -62,8 +66,9 @@ class Participant:
         grant.require(tokens.join(check_room(room)))
         if self._relay.draining:
             raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, "The server is stopping.")
-        expires_at = time.time() + _ADMINS_INVITATION_S if grant.admin else grant.expires_at
-        member = self._rooms.enter(room, hello.name, hello.key)
+        expires_at = time.time() + ADMINS_INVITATION_S if grant.admin else grant.expires_at
+        member = self._rooms.enter(room, hello.name, hello.key, hello.former_name)
+        unsubscribe = self._relay.events.subscribe(partial(self._note, member))
         listening = asyncio.create_task(self._listen(member))
         try:
             await self._socket.send_json(self._welcome(member, expires_at))
@@ -71,7 +76,9 @@ class Participant:
                 await self._report(member)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(member.updated.wait(), _REPORT_INTERVAL_S)
+            self._rooms.check_not_removed(room, member.id)
         finally:
+            unsubscribe()
             listening.cancel()
             await self._leave(member)
             with suppress(asyncio.CancelledError):
@@ -83,10 +90,12 @@ class Participant:
         token = mint(rights, expires_at)
         return {
             "type": "welcome",
+            "id": member.id,
+            "name": member.name,
             "stream": member.stream,
             "token": token,
             "invitation": mint([tokens.join(member.room)], expires_at),
-            "models": self._relay.models(admin=token is None),
+            "models": self._relay.models(),
             "ice_servers": [_for_browser(server) for server in self._relay.settings.ice_servers],
         }
 
@@ -101,11 +110,19 @@ class Participant:
         finally:
             self._rooms.leave(member)
 
+    def _note(self, member: Member, event: Event) -> None:
+        self._controls_changed |= event == Event("changed", member.stream)
+
     async def _report(self, member: Member) -> None:
+        if self._controls_changed:
+            self._controls_changed = False
+            for own in await self._relay.describe([member.stream]):
+                await self._socket.send_json({"type": "controls", "controls": asdict(own.controls)})
         if member.updated.is_set():
             member.updated.clear()
             people = [
-                {"stream": other.stream, "name": other.name, **asdict(other.presence)}
+                {"id": other.id, "stream": other.stream, "name": other.name}
+                | asdict(other.presence)
                 for other in self._rooms.members(member.room)
             ]
             await self._socket.send_json({"type": "people", "people": people})

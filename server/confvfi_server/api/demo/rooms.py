@@ -1,15 +1,18 @@
 """Who is in which room. A room exists while someone is in it."""
 
 import asyncio
+import hashlib
 import secrets
 import unicodedata
+from collections import deque
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from confvfi_server.common.errors import HttpError
-from confvfi_server.common.names import stream_in
+from confvfi_server.common.names import room_of, stream_in
 
 MAX_NAME_LENGTH = 40
+_REMOVALS_KEPT = 1024
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Member:
     room: str
     stream: str
     name: str
-    key: str  # known only to the member's own tab
+    id: str  # the digest of a key that only the member's tab knows: it outlasts a reconnection
     presence: Presence = field(default_factory=Presence)
     present: bool = True
     updated: asyncio.Event = field(default_factory=asyncio.Event)  # set when the room has changed
@@ -38,21 +41,29 @@ class Rooms:
         self._max_room_size = max_room_size
         self._max_members = max_members
         self._rooms: dict[str, list[Member]] = {}
+        self._removed: deque[tuple[str, str]] = deque(maxlen=_REMOVALS_KEPT)
 
     def members(self, room: str) -> list[Member]:
         return list(self._rooms.get(room, ()))
 
-    def enter(self, room: str, name: str, key: str) -> Member:
+    def publisher_of(self, stream: str) -> Member | None:
+        return next(
+            (one for one in self.members(room_of(stream) or "") if one.stream == stream), None
+        )
+
+    def enter(self, room: str, name: str, key: str, former_name: str = "") -> Member:
         """Someone who comes back with their key takes over from their dead connection."""
+        identity = hashlib.sha256(key.encode()).hexdigest()[:24]
+        self.check_not_removed(room, identity)
         for ghost in self.members(room):
-            if ghost.key == key:
+            if ghost.id == identity:
                 self.leave(ghost)
         if len(self.members(room)) >= self._max_room_size:
             raise _full(f"This room is full: it holds {self._max_room_size} people.")
         if sum(map(len, self._rooms.values())) >= self._max_members:
             raise _full(f"The server is full: it holds {self._max_members} people.")
         stream = stream_in(room, secrets.token_hex(6))
-        member = Member(room, stream, _tidy(name) or self._guest_name(room), key)
+        member = Member(room, stream, _tidy(name) or self._guest_name(room, former_name), identity)
         self._rooms.setdefault(room, []).append(member)
         self._announce(room)
         return member
@@ -71,14 +82,23 @@ class Rooms:
         if not self._rooms[member.room]:
             del self._rooms[member.room]
 
+    def remove(self, member: Member) -> None:
+        """They leave, and their key no longer opens the room."""
+        self._removed.append((member.room, member.id))
+        self.leave(member)
+
+    def check_not_removed(self, room: str, identity: str) -> None:
+        if (room, identity) in self._removed:
+            raise HttpError(HTTPStatus.GONE, "The operator has removed you from this call.")
+
     def _announce(self, room: str) -> None:
         for member in self.members(room):
             member.updated.set()
 
-    def _guest_name(self, room: str) -> str:
+    def _guest_name(self, room: str, former_name: str) -> str:
         taken = {member.name for member in self.members(room)}
         names = (f"Guest {number}" for number in range(1, len(taken) + 2))
-        return next(name for name in names if name not in taken)
+        return next(name for name in (_tidy(former_name), *names) if name and name not in taken)
 
 
 def _tidy(name: str) -> str:

@@ -15,7 +15,7 @@ from confvfi.timeline import CLOCK_RATE
 from confvfi.timeline.ticks import rtp_step
 from confvfi_server.bench.network.landscape import Landscape
 from confvfi_server.common.frames import OPUS_CLOCK_RATE, Encoded
-from confvfi_server.stream.stats import FREEZE
+from confvfi_server.stream.frame_rates import FREEZE
 
 _MIN_MOTION = 0.008  # seconds; a picture that has moved on less is a repeat
 _DISPLAY_FPS = 30
