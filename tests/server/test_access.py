@@ -84,7 +84,7 @@ async def test_an_expired_altered_unsigned_or_foreign_token_is_refused(rig):
 
 
 @with_tokens
-async def test_the_commands_tokens_carry_a_call(rig):
+async def test_the_commands_tokens_carry_a_call(rig, monkeypatch):
     def make(*options, env=ADMIN):
         variables = {"CONFVFI_ADMIN_TOKEN": env}
         return CliRunner().invoke(app, ["token", *options], env=variables, catch_exceptions=False)

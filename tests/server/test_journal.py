@@ -26,7 +26,7 @@ async def only_problem(rig, caplog, cause):
     return problem
 
 
-@both_layouts(peer_timeout_s=2)
+@configured(peer_timeout_s=2)
 async def test_a_client_whose_udp_is_blocked_is_warned_of(rig, caplog):
     await rig.publish()
     offer = await rig.client(Viewer).offer()
