@@ -33,7 +33,7 @@ def shape(frame: av.VideoFrame) -> tuple[int, int, str]:
 def deinterlace(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     """A frame for each field of the interlaced ones, in a time base that is twice as fine."""
     for (interlaced, _), run in groupby(frames, lambda f: (f.interlaced_frame, shape(f))):
-        yield from _fields(run) if interlaced else run
+        yield from (_fields if interlaced else iter)(run)
 
 
 def _fields(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
