@@ -8,8 +8,7 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from confvfi.media.picture import Picture
 from confvfi.workers.ipc.arena import Allocator, Buffer, shared_memory
@@ -41,8 +40,7 @@ class Subscriber(Protocol):
     def reconnect(self) -> None: ...
 
 
-@dataclass(frozen=True)
-class _Pending:
+class _Pending(NamedTuple):
     request: RenderRequest
     answer: FutureFrame
     asked_at: float

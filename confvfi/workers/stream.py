@@ -185,5 +185,5 @@ class PoolStream:
             if outcome is Miss.NO_TIME and not self._connection.backlogged:
                 self._decimator.refund(self.share)
             self._counts[outcome.value if isinstance(outcome, Miss) else "rendered"] += 1
-        elif result:
+        elif result is not None:
             self._connection.worker.notify(WorkerApi.withdraw, result)

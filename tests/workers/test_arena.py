@@ -1,6 +1,7 @@
 """The shared memory between a client and its worker."""
 
 import asyncio
+import mmap
 import os
 import sys
 
@@ -17,10 +18,10 @@ from tests.workers.helpers import fake_pool, flat, soon, until, warm_stream
 async def test_each_real_frame_crosses_once_and_its_buffer_is_used_again(monkeypatch):
     """In an arena for ten small pictures."""
     monkeypatch.delattr(os, "memfd_create", raising=False)  # as in conda's Python
-    allocate = arena.Allocator.allocate
+    allocate, end = arena.Allocator.allocate, 10 * mmap.PAGESIZE
 
     def in_ten_pages(allocator, format):
-        if (buffer := allocate(allocator, format)).offset >= 10 * buffer.size:
+        if (buffer := allocate(allocator, format)) % arena.CAPACITY >= end:
             raise MemoryError
         return buffer
 
@@ -52,7 +53,7 @@ def test_a_full_arena_refuses_until_the_last_reference_to_a_buffer_goes(monkeypa
         allocator.allocate(format)
     allocator.release(buffer)
     again = allocator.allocate(format)
-    assert again.offset == buffer.offset
+    assert again % arena.CAPACITY == buffer % arena.CAPACITY
     assert again != buffer
 
 

@@ -10,7 +10,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NewType
 
 import numpy as np
 
@@ -20,13 +20,8 @@ CAPACITY = 2**32  # of addresses: only the pages in use take memory
 _HEADER = 64  # a cache line, whose first byte is the buffer's mark
 _DISCARD = mmap.MADV_REMOVE if sys.platform == "linux" else mmap.MADV_FREE
 
-
-class Buffer(NamedTuple):
-    """A handle on the memory for one picture. No two have the same serial number."""
-
-    offset: int
-    size: int
-    serial: int
+# A handle on the memory for one picture: a serial number times CAPACITY, plus its offset.
+Buffer = NewType("Buffer", int)
 
 
 @contextmanager
@@ -54,7 +49,7 @@ class Arena:
 
     def view(self, buffer: Buffer, format: Format) -> Picture:
         planes: list[Plane] = []
-        offset, dtype = buffer.offset + _HEADER, format.dtype
+        offset, dtype = buffer % CAPACITY + _HEADER, format.dtype
         for shape in format.shapes:
             planes.append(np.ndarray(shape, dtype, self._memory, offset))
             offset += planes[-1].nbytes
@@ -71,10 +66,10 @@ class Arena:
 
     def mark(self, buffer: Buffer) -> None:
         """A signal to the other side that costs no message."""
-        self._memory[buffer.offset] = 1
+        self._memory[buffer % CAPACITY] = 1
 
     def is_marked(self, buffer: Buffer) -> bool:
-        return bool(self._memory[buffer.offset])
+        return bool(self._memory[buffer % CAPACITY])
 
 
 class Allocator(Arena):
@@ -86,20 +81,22 @@ class Allocator(Arena):
         self._serials = itertools.count()
         self._references: Counter[Buffer] = Counter()
         self._free: defaultdict[int, list[int]] = defaultdict(list)  # offsets, by size
-        self._resident: set[tuple[int, int]] = set()  # the free buffers that still hold pages
+        self._sizes: dict[int, int] = {}  # by offset
+        self._resident: set[int] = set()  # the free buffers that still hold pages
 
     def allocate(self, format: Format) -> Buffer:
         """With one reference. MemoryError if the arena is full."""
         size = max(1 << (_HEADER + format.nbytes - 1).bit_length(), mmap.PAGESIZE)
         if self._free[size]:
             offset = self._free[size].pop()
-            self._resident.discard((offset, size))
+            self._resident.discard(offset)
         elif self._end + size <= len(self._memory):
             offset, self._end = self._end, self._end + size
         else:
             raise MemoryError
         self._memory[offset] = 0
-        return self.retain(Buffer(offset, size, next(self._serials)))
+        self._sizes[offset] = size
+        return self.retain(Buffer(next(self._serials) * CAPACITY + offset))
 
     def retain(self, buffer: Buffer) -> Buffer:
         self._references[buffer] += 1
@@ -109,8 +106,9 @@ class Allocator(Arena):
         self._references[buffer] -= 1
         if not self._references[buffer]:
             del self._references[buffer]
-            self._free[buffer.size].append(buffer.offset)
-            self._resident.add((buffer.offset, buffer.size))
+            offset = buffer % CAPACITY
+            self._free[self._sizes[offset]].append(offset)
+            self._resident.add(offset)
 
     def close(self) -> None:
         """Safe on this side, which keeps no views."""
@@ -119,4 +117,5 @@ class Allocator(Arena):
     def trim(self) -> None:
         """Gives the pages of the free buffers back to the kernel."""
         while self._resident:
-            self._memory.madvise(_DISCARD, *self._resident.pop())
+            offset = self._resident.pop()
+            self._memory.madvise(_DISCARD, offset, self._sizes[offset])
