@@ -28,6 +28,7 @@ from confvfi_server.host.shedding import Shedder
 from confvfi_server.rtc import wiring
 from confvfi_server.rtc.offer import read_offer
 from confvfi_server.settings import Settings
+from confvfi_server.stream.base import BaseStream
 from confvfi_server.stream.egress.channel import Variant
 from confvfi_server.stream.stream import Stream
 
@@ -61,7 +62,7 @@ class Entry:
     started_at: float = field(default_factory=time.time)
     display_name: str | None = None
     released: bool = False
-    stream: Stream = field(init=False)
+    stream: BaseStream = field(init=False)
     disconnect: Callable[[], None] = field(init=False)
 
 
@@ -73,7 +74,7 @@ class MediaHost:
         self.sessions = Sessions(settings)
         self.streams: dict[str, Entry] = {}
         self.draining = False
-        self._metrics = metrics
+        self.metrics = metrics
         self._trimmer = MemoryTrimmer()
         self._front, self._workers = front, workers
         self._reporter = Reporter(lambda record: front.notify(FrontApi.record, record))
@@ -104,15 +105,19 @@ class MediaHost:
     def open_stream(
         self, entry: Entry, codec: Codec, *, disconnect: Callable[[], None], **details: Any
     ) -> Stream:
-        """`disconnect` is called when the stream fails, or is ended through the API."""
-        entry.disconnect = disconnect
-        entry.stream = Stream(
-            codec, self.settings, entry.worker, self._metrics, disconnect=disconnect, **details
+        """Opens a stream that is fed RTP."""
+        stream = Stream(
+            codec, self.settings, entry.worker, self.metrics, disconnect=disconnect, **details
         )
+        self.add_stream(entry, stream, disconnect)
+        return stream
+
+    def add_stream(self, entry: Entry, stream: BaseStream, disconnect: Callable[[], None]) -> None:
+        """`disconnect` is called when the stream fails, or is ended through the API."""
+        entry.stream, entry.disconnect = stream, disconnect
         self.streams[entry.name] = entry
         self._reporter.stream_opened(entry)
         self._shedder.streams_changed()
-        return entry.stream
 
     def release(self, entry: Entry) -> None:
         if not entry.released:
@@ -137,7 +142,8 @@ class MediaHost:
     async def watch(self, name: str, variant: Variant, body: bytes) -> Answer:
         if name not in self.streams:
             raise not_live(name, HTTPStatus.CONFLICT, retry_after=1)
-        stream = self.streams[name].stream
+        if not isinstance(stream := self.streams[name].stream, Stream):
+            raise HttpError(HTTPStatus.NOT_FOUND, f"{name} can be played only from its SFU")
         if stream.viewer_count >= self.settings.max_viewers:
             raise too_many(f"{name} is at its limit of {self.settings.max_viewers} viewers")
         offer = read_offer(body, "recvonly")
@@ -187,7 +193,7 @@ class MediaHost:
         await task(self, partial(self._front.notify, FrontApi.update, number))
 
     async def report(self) -> tuple[int, list[Metric]]:
-        return self.sessions.half_open, list(self._metrics.registry.collect())
+        return self.sessions.half_open, list(self.metrics.registry.collect())
 
     async def drain(self) -> None:
         self.draining = True
@@ -200,7 +206,7 @@ class MediaHost:
             raise not_live(name)
         return self.streams[name]
 
-    def _live(self) -> list[Stream]:
+    def _live(self) -> list[BaseStream]:
         return [entry.stream for entry in self.streams.values()]
 
     def _count(self, mode: Mode) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from statistics import quantiles
 
 from confvfi.backoff import Backoff
-from confvfi_server.stream.stream import Stream
+from confvfi_server.stream.base import BaseStream
 
 _PROBE_SECONDS = 0.04
 _PROBES = 10  # for each decision
@@ -60,7 +60,7 @@ class Quota:
 class Shedder:
     """`streams` gives the live ones, oldest first. The oldest is never shed."""
 
-    def __init__(self, streams: Callable[[], Sequence[Stream]], budget_ms: float) -> None:
+    def __init__(self, streams: Callable[[], Sequence[BaseStream]], budget_ms: float) -> None:
         self._streams = streams
         self._quota = Quota(budget_ms / 1000)
         self._reserve = 0.0

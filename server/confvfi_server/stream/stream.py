@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from confvfi.pipeline.controls import Controls, Mode
+from confvfi.pipeline.controls import Controls
 from confvfi.workers.stream import PoolStream
 from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.common.metrics import Metrics
-from confvfi_server.common.status import History, Status
 from confvfi_server.common.timers import now
 from confvfi_server.settings import Settings
+from confvfi_server.stream.base import BaseStream
 from confvfi_server.stream.driver import live_pipeline
 from confvfi_server.stream.egress.channel import Channel, Variant
 from confvfi_server.stream.sync.delay_line import DelayLine
@@ -17,8 +17,11 @@ from confvfi_server.stream.upstream import Upstream
 from confvfi_server.stream.video import VideoPath
 
 
-class Stream:
+class Stream(BaseStream):
     """Encoded frames and audio in; a smooth and an original channel out."""
+
+    codec: Codec
+    video: VideoPath
 
     def __init__(
         self,
@@ -45,31 +48,8 @@ class Stream:
         self._closed = False
 
     @property
-    def controls(self) -> Controls:
-        return self.pipeline.controls
-
-    @property
-    def mode(self) -> Mode:
-        return self.video.stats.mode
-
-    @property
     def viewer_count(self) -> int:
         return sum(len(channel.viewers) for channel in self.channels.values())
-
-    @property
-    def has_picture(self) -> bool:
-        return self.video.stats.size != (0, 0)
-
-    def configure(self, controls: Controls) -> None:
-        """An unknown model raises ConfvfiError, and nothing changes."""
-        self.video.driver.configure(controls)
-
-    def status(self) -> Status:
-        model = self.video.driver.worker.model
-        return self.video.stats.status(self.codec, self.viewer_count, model, now())
-
-    def history(self, since: int = 0) -> History:
-        return self.video.stats.history(since)
 
     def add_video(self, frame: Encoded) -> None:
         if not self._closed:
