@@ -72,7 +72,7 @@ class Server(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         if self._stop_by is not None:
-            await self._relay.drain()
+            await self.services.drain()
             self.should_exit |= not self._relay.streams or time.monotonic() >= self._stop_by
         if counter % _TICKS_PER_SECOND == 0:
             for connection in self._http_connections():

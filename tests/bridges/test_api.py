@@ -85,7 +85,7 @@ async def test_only_the_admin_may(sidecars):
     [
         ({"kind": "jitsi"}, "'whep-whip'"),
         ({"kind": "janus", "room": 1, "secret": "hunter2"}, "secret"),
-        ({"kind": "janus", "room": 1, "url": "ws://me:hunter2@127.0.0.1"}, "not an http://"),
+        ({"kind": "janus", "room": 1, "url": "ftp://me:hunter2@127.0.0.1"}, "not an http://"),
         ({"kind": "mediamtx", "token": "hunter2\r\nHost: a"}, "printable"),
         ({"kind": "mediamtx", "source_prefix": "smooth/a/"}, "within sink_prefix"),
         ({"kind": "mediamtx", "sink_prefix": "../"}, "sink_prefix"),
@@ -159,7 +159,7 @@ def test_an_answers_bandwidth_and_missing_video_are_seen():
 
     assert read_description(answer(9), "sink").max_bitrate == 900_000
     assert read_description(answer(9, "b=TIAS:300000"), "sink").max_bitrate == 300_000
-    with pytest.raises(BridgeError, match="neither VP8 nor"):
+    with pytest.raises(BridgeError, match="no video in VP8"):
         read_description(answer(0), "source")
 
 

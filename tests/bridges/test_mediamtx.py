@@ -119,8 +119,9 @@ async def test_a_codec_that_cannot_be_carried_is_named(mediamtx, users, sidecar,
     await until(lambda: len(users.paths()) == 3)
     await sidecar.make(config)
     status = await sidecar.status(
-        "studio", lambda status: [c["state"] for c in status["copies"]] == ["retrying"] * 3
+        "studio", lambda status: [c["state"] for c in status["copies"]] == ["skipped"] * 3
     )
+    assert status["state"] == "waiting"
     reasons = {copy["source"]: copy["reason"] for copy in status["copies"]}
     assert "video is VP9" in reasons["vp9"]
     assert "sound is MPEG-4 Audio" in reasons["aac"]

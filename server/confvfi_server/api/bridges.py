@@ -5,8 +5,8 @@ from http import HTTPStatus
 from fastapi import APIRouter, Response
 
 from confvfi_server.api.auth import ADMIN_ONLY
-from confvfi_server.bridges.bridge import BridgeStatus
 from confvfi_server.bridges.manager import Bridges
+from confvfi_server.bridges.status import BridgeStatus
 from confvfi_server.settings.bridges import BridgeConfig
 
 

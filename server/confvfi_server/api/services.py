@@ -19,6 +19,11 @@ class Services:
         await self.relay.start()
         await self.bridges.start()
 
+    async def drain(self) -> None:
+        """Copies never end by themselves, and their viewers have the originals to go back to."""
+        await self.relay.drain()
+        await self.bridges.close()
+
     async def close(self) -> None:
         """Copies are withdrawn while their media processes still run."""
         await self.bridges.close()

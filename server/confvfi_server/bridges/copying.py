@@ -1,15 +1,14 @@
 """One source's way into a stream and back out, for as long as both ends last."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from contextlib import AsyncExitStack
+from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from aiortc import RTCRtpReceiver, RTCRtpSender
 
 from confvfi.tasks import Tasks
-from confvfi_server.bridges.progress import BridgeError, Cause, Progress, State
+from confvfi_server.bridges.attempt import Attempt
+from confvfi_server.bridges.progress import BridgeError, CannotTake, Cause, Progress, State
 from confvfi_server.common.frames import Codec
 from confvfi_server.host.media_host import MediaHost
 from confvfi_server.rtc import hooks, wiring
@@ -19,50 +18,26 @@ from confvfi_server.stream.egress.viewer import Viewer
 from confvfi_server.stream.stream import Stream
 
 PICTURE_SECONDS = 10
-_CHECK_SECONDS = 0.02
 
 
-class Copy:
+class Copy(Attempt):
+    """A source's stream, and its publication."""
+
+    connected_state = State.LIVE
     stream: Stream
 
     def __init__(
         self, name: str, config: BridgeConfig, media: MediaHost, progress: Progress
     ) -> None:
-        self.media = media
-        self.cleanup = AsyncExitStack()  # last in, first out: the copy is withdrawn first
+        super().__init__(media, progress)
+        self.display_name: str | None = None
         self._name = name
         self._config = config
-        self._progress = progress
-        self._ending: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._tasks = Tasks()
 
-    async def run(self, connect: Callable[["Copy"], Awaitable[None]]) -> None:
-        """`connect` calls `take`, `first_picture` and `give`. Raises why the copy ended."""
-        async with self.cleanup:
-            await connect(self)
-            self._progress.reach(State.LIVE)
-            raise await self._ending
-
-    def end(self, why: Exception) -> None:
-        if not self._ending.done():
-            self._ending.set_result(why)
-
-    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        """Runs `work` for as long as the copy lasts. Its failure ends the copy."""
-
-        def ended(task: asyncio.Task[None]) -> None:
-            if not task.cancelled() and isinstance(error := task.exception(), Exception):
-                self.end(error)
-
-        task = asyncio.create_task(work)
-        task.add_done_callback(ended)
-        self.cleanup.callback(task.cancel)
-
-    async def until(self, condition: Callable[[], object]) -> None:
-        while not condition():
-            if self._ending.done():
-                raise self._ending.result()
-            await asyncio.sleep(_CHECK_SECONDS)
+    def rename(self, display_name: str | None) -> None:
+        self.display_name = display_name
+        self.media.set_display_name(self._name, display_name)
 
     async def take(self, codec: Codec, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) -> None:
         """Call it before the receivers start."""
@@ -75,6 +50,8 @@ class Copy:
             ask_for_key=partial(self._ask_for_key, video),
             disconnect=self._stream_ended,
         )
+        self.rename(self.display_name)
+        await self.media.change(self._name, self._config.controls)
         wiring.feed(self.stream, video, audio)
         if self._progress.state is State.WAITING:
             self._progress.reach(State.CONNECTING)
@@ -83,7 +60,7 @@ class Copy:
         """An SFU that is given sound before any picture may settle for the sound alone."""
         reason = f"No {self.stream.codec} picture from the source decoded in {PICTURE_SECONDS} s"
         complaint = asyncio.get_running_loop().call_later(
-            PICTURE_SECONDS, self._progress.fail, BridgeError(Cause.NO_MEDIA, reason)
+            PICTURE_SECONDS, self._progress.fail, CannotTake(Cause.NO_MEDIA, reason)
         )
         try:
             await self.until(lambda: self.stream.has_picture)

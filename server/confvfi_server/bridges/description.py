@@ -9,6 +9,7 @@ from confvfi_server.bridges.progress import BridgeError, Cause
 from confvfi_server.common.frames import Codec
 from confvfi_server.rtc import hooks
 
+_CODECS = ", ".join(Codec)
 _BANDWIDTH = re.compile(r"^b=(AS|TIAS):(\d{1,12})\s*$", re.MULTILINE)
 
 
@@ -20,7 +21,7 @@ class Description:
 
 
 def undecodable(name: str) -> BridgeError:
-    return BridgeError(Cause.CODEC, f"The source's video is {name}; confvfi decodes VP8 and H.264")
+    return BridgeError(Cause.CODEC, f"The source's video is {name}; confvfi takes {_CODECS}")
 
 
 def uncarried(name: str) -> BridgeError:
@@ -40,7 +41,7 @@ def read_description(sdp: str, role: str) -> Description:
     usable = hooks.usable_codecs("video", video.rtp.codecs) if video else []
     names = [codec.name for codec in usable if codec.name in set(Codec)]
     if not names:
-        raise BridgeError(Cause.CODEC, f"The {role} agreed to neither VP8 nor H.264 video")
+        raise BridgeError(Cause.CODEC, f"The {role} agreed to no video in {_CODECS}")
     audio_codec = audio.rtp.codecs[0].name.lower() if audio and audio.rtp.codecs else None
     return Description(Codec(names[0]), audio_codec, _max_bitrate(sdp))
 

@@ -7,16 +7,18 @@ from http import HTTPStatus
 
 from confvfi.errors import ConfvfiError
 from confvfi_server.bridges import whep_whip
-from confvfi_server.bridges.bridge import Bridge, FollowedSource
-from confvfi_server.bridges.janus import room as janus
+from confvfi_server.bridges.bridge import Bridge
+from confvfi_server.bridges.follower import FollowedSource
+from confvfi_server.bridges.janus import rooms as janus
 from confvfi_server.bridges.mediamtx import MediaMtx
 from confvfi_server.bridges.metrics import BridgeMetrics
 from confvfi_server.bridges.progress import BridgeError
-from confvfi_server.bridges.rtp import call as rtp
+from confvfi_server.bridges.rtp.call import RtpSource
 from confvfi_server.bridges.web import Web
 from confvfi_server.common.errors import HttpError, stopping, too_many
 from confvfi_server.control.relay import Relay
 from confvfi_server.settings.bridges import (
+    ALL_ROOMS,
     BridgeConfig,
     JanusConfig,
     MediaMtxConfig,
@@ -71,6 +73,7 @@ class Bridges:
     def _check_admissible(self, name: str, config: BridgeConfig) -> None:
         if self._closed or self._relay.draining:
             raise stopping()
+        self._relay.check_change(config.controls, admin=True)
         if name in self.by_name:
             raise HttpError(HTTPStatus.CONFLICT, f"There is already a bridge called {name}")
         for other in self.by_name.values():
@@ -83,7 +86,7 @@ class Bridges:
 async def _connect(bridge: Bridge, config: BridgeConfig) -> None:
     match config:
         case RtpConfig():
-            bridge.follow({"": FollowedSource(partial(rtp.prepare, config))})
+            bridge.follow({"": FollowedSource(partial(RtpSource, config))})
             await bridge.prepared()  # a port that is taken refuses the bridge
         case WhepWhipConfig():
             bridge.follow({"": FollowedSource(partial(whep_whip.prepare, config))})
@@ -97,7 +100,8 @@ def _clash(new: BridgeConfig, old: BridgeConfig) -> str | None:
     if isinstance(new, WhepWhipConfig) and isinstance(old, WhepWhipConfig):
         return "have the same sink" if new.sink == old.sink else None
     if isinstance(new, JanusConfig) and isinstance(old, JanusConfig):
-        return "follow the same room" if (new.url, new.room) == (old.url, old.room) else None
+        overlap = new.room == old.room or ALL_ROOMS in (new.room, old.room)
+        return "follow the same room" if new.url == old.url and overlap else None
     if isinstance(new, MediaMtxConfig) and isinstance(old, MediaMtxConfig) and new.api == old.api:
         pairs = ((new.sink_prefix, old.source_prefix), (old.sink_prefix, new.source_prefix))
         if any(a.startswith(b) or b.startswith(a) for a, b in pairs):

@@ -3,15 +3,16 @@
 import asyncio
 from contextlib import AsyncExitStack
 from functools import partial
+from typing import Any
 from urllib.parse import quote
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator
 
-from confvfi_server.bridges import whep_whip
-from confvfi_server.bridges.bridge import Bridge, FollowedSource
+from confvfi_server.bridges.attempt import Watch
+from confvfi_server.bridges.bridge import Bridge
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.description import uncarried, undecodable
-from confvfi_server.bridges.following import Connect
+from confvfi_server.bridges.follower import FollowedSource
 from confvfi_server.bridges.progress import (
     POLL_SECONDS,
     BridgeError,
@@ -21,6 +22,7 @@ from confvfi_server.bridges.progress import (
     State,
 )
 from confvfi_server.bridges.web import Web, bearer
+from confvfi_server.bridges.whep_whip import Endpoint, WhepSource
 from confvfi_server.common.frames import Codec
 from confvfi_server.settings.bridges import MediaMtxConfig
 from confvfi_server.settings.urls import below, shown
@@ -34,10 +36,17 @@ _OTHER_AUDIO = {
 
 
 class _Path(BaseModel, frozen=True):
+    """Each field has today's name first, and then the one that older servers use."""
+
     name: str
-    ready: bool
-    since: str | None = Field(alias="readyTime")
-    tracks: frozenset[str]
+    ready: bool = Field(validation_alias=AliasChoices("available", "ready"))
+    since: str | None = Field(validation_alias=AliasChoices("availableTime", "readyTime"))
+    tracks: frozenset[str] = Field(validation_alias=AliasChoices("tracks2", "tracks"))
+
+    @field_validator("tracks", mode="before")
+    @classmethod
+    def _codecs(cls, tracks: list[Any]) -> list[Any]:
+        return [track.get("codec") if isinstance(track, dict) else track for track in tracks]
 
 
 class _Page(BaseModel):
@@ -57,7 +66,7 @@ class MediaMtx:
             self._bridge.follow(
                 {
                     _rest(self._config, path): FollowedSource(
-                        partial(_prepare, self._config, path), path
+                        partial(_Source, self._config, path), path
                     )
                     for path in await self._paths()
                     if self._is_source(path)
@@ -91,18 +100,25 @@ def _rest(config: MediaMtxConfig, path: _Path) -> str:
     return path.name.removeprefix(config.source_prefix)
 
 
-def _prepare(config: MediaMtxConfig, path: _Path, lasting: AsyncExitStack) -> Connect:
-    web, copied = Web(lasting), config.sink_prefix + _rest(config, path)
-    source, sink = (
-        whep_whip.Endpoint(web, below(config.webrtc, f"{quote(name)}/{protocol}"), config.token)
-        for name, protocol in ((path.name, "whep"), (copied, "whip"))
-    )
+class _Source:
+    """One path, and the path of its copy."""
 
-    async def connect(copy: Copy) -> None:
-        _check_codecs(path.tracks, audio=config.sound)
-        await whep_whip.connect(source, sink, copy, audio=config.sound)
+    def __init__(self, config: MediaMtxConfig, path: _Path, lasting: AsyncExitStack) -> None:
+        web, copied = Web(lasting), config.sink_prefix + _rest(config, path)
+        source, sink = (
+            Endpoint(web, below(config.webrtc, f"{quote(name)}/{protocol}"), config.token)
+            for name, protocol in ((path.name, "whep"), (copied, "whip"))
+        )
+        self._whep = WhepSource(source, sink, config.sound)
+        self._check = partial(_check_codecs, path.tracks, audio=config.sound)
 
-    return connect
+    async def watch(self, watch: Watch) -> None:
+        self._check()
+        await self._whep.watch(watch)
+
+    async def copy(self, copy: Copy) -> None:
+        self._check()
+        await self._whep.copy(copy)
 
 
 def _check_codecs(tracks: frozenset[str], *, audio: bool) -> None:

@@ -10,6 +10,12 @@ from prometheus_client.registry import Collector
 from confvfi_server.bridges.bridge import Bridge
 from confvfi_server.bridges.progress import Cause, State
 
+_TOTALS = {
+    "watched_s": ("watched_seconds", "Video whose timing a bridge has watched"),
+    "helped_s": ("helped_seconds", "Watched video that called for a copy"),
+    "new_frames": ("new_frames", "Frames that such video lacked"),
+}
+
 
 class BridgeMetrics(Collector):
     def __init__(self, bridges: Iterable[Bridge]) -> None:
@@ -31,6 +37,10 @@ class BridgeMetrics(Collector):
             "When and why a bridge last failed",
             labels=by_cause,
         )
+        totals = {
+            field: CounterMetricFamily(f"confvfi_bridge_{name}", meaning, labels=by_state[:2])
+            for field, (name, meaning) in _TOTALS.items()
+        }
         for bridge in list(self._bridges):
             status, labels = bridge.status(), [bridge.name, bridge.config.kind]
             counts = Counter(copy.state for copy in status.copies)
@@ -41,4 +51,7 @@ class BridgeMetrics(Collector):
                 errors.add_metric([*labels, cause], bridge.errors[cause])
             if last := status.last_error:
                 last_errors.add_metric([*labels, last.cause], last.at.timestamp())
-        yield from (states, copies, errors, last_errors)
+            sums = bridge.totals()
+            for field, total in totals.items():
+                total.add_metric(labels, sums[field])
+        yield from (states, copies, errors, last_errors, *totals.values())

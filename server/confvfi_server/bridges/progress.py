@@ -19,12 +19,14 @@ logger = logging.getLogger(__name__)
 
 
 class State(StrEnum):
-    """A bridge is in the first of these that any of its parts is in."""
+    """A bridge whose search works is in the first of these that any of its sources is in."""
 
-    RETRYING = "retrying"
     LIVE = "live"
+    RETRYING = "retrying"
     CONNECTING = "connecting"
+    WATCHING = "watching"
     WAITING = "waiting"
+    SKIPPED = "skipped"  # of a source, and never of a bridge
 
 
 class Cause(StrEnum):
@@ -46,22 +48,32 @@ class BridgeError(Exception):
         self.cause = cause
 
 
+class CannotTake(BridgeError):
+    """This source can have no copy, which says nothing of the bridge or its other sources."""
+
+
 class NotLive(Exception):
     """There is nothing to copy just now, which is no fault."""
 
 
 class Progress:
-    def __init__(self, report: Callable[[BridgeError], None]) -> None:
+    """The state of something that is tried again and again."""
+
+    def __init__(
+        self, on_error: Callable[[BridgeError], None], on_change: Callable[[], None] = lambda: None
+    ) -> None:
         self.state = State.CONNECTING
-        self.reason: str | None = None  # why it is waiting or retrying
-        self._report = report
+        self.reason: str | None = None  # why it is waiting, skipped or retrying
+        self._on_error, self._on_change = on_error, on_change
 
     def reach(self, state: State, reason: str | None = None) -> None:
         self.state, self.reason = state, reason
+        self._on_change()
 
     def fail(self, error: BridgeError) -> None:
-        self.reach(State.RETRYING, str(error))
-        self._report(error)
+        skipped = isinstance(error, CannotTake) or error.cause in (Cause.CODEC, Cause.FULL)
+        self.state, self.reason = State.SKIPPED if skipped else State.RETRYING, str(error)
+        self._on_error(error)
 
     async def keep_up(self, attempt: Callable[[], Awaitable[None]]) -> None:
         """Run `attempt` again whenever it ends, until cancelled."""
@@ -86,7 +98,7 @@ class Progress:
 def _explain(error: Exception) -> BridgeError:
     if isinstance(error, BridgeError):
         return error
-    if isinstance(error, HttpError):
-        return BridgeError(Cause.REFUSED, str(error))
+    if isinstance(error, HttpError):  # one of the relay's own limits
+        return CannotTake(Cause.REFUSED, str(error))
     logger.error("A bridge failed", exc_info=error)
     return BridgeError(Cause.INTERNAL, f"An unexpected {type(error).__name__}; see the log")

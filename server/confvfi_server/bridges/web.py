@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import ssl
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from functools import cache
 from http import HTTPStatus
@@ -13,6 +14,7 @@ import httpx
 from pydantic import SecretStr
 
 from confvfi_server.bridges.progress import BridgeError, Cause
+from confvfi_server.common.frames import Codec
 from confvfi_server.settings.urls import shown
 
 _TIMEOUT_SECONDS = 10
@@ -40,11 +42,22 @@ def refused(url: str, response: httpx.Response) -> BridgeError:
         said += f". It says: {text}"
         cause = Cause.CODEC if "codec" in text.lower() else cause
     if cause is Cause.CODEC:
-        said += ". confvfi offered VP8, H.264 and Opus"
+        said += f". confvfi offered {', '.join(Codec)} and Opus"
     return BridgeError(cause, f"{shown(url)} answered {said}")
 
 
-_root_certificates = cache(ssl.create_default_context)  # reading them takes a while
+def unreachable(url: str, error: BaseException) -> BridgeError:
+    return BridgeError(Cause.UNREACHABLE, f"Cannot reach {shown(url)}: {_root_cause(error)}")
+
+
+async def farewell(request: Callable[..., Awaitable[object]], *args: Any, **options: Any) -> None:
+    """A last word to a server that may be gone."""
+    with suppress(BridgeError, TimeoutError):
+        async with asyncio.timeout(_FAREWELL_SECONDS):
+            await request(*args, **options)
+
+
+root_certificates = cache(ssl.create_default_context)  # reading them takes a while
 
 
 class Web:
@@ -52,7 +65,7 @@ class Web:
         for library in ("httpx", "httpcore"):  # they log whole URLs and headers
             logging.getLogger(library).setLevel(logging.WARNING)
         self._client = httpx.AsyncClient(
-            verify=_root_certificates(),
+            verify=root_certificates(),
             trust_env=False,  # a proxy from the environment would be handed the tokens
             follow_redirects=True,
             timeout=_TIMEOUT_SECONDS,
@@ -67,8 +80,7 @@ class Web:
             target = httpx.URL(url).copy_merge_params(params) if params else url
             return await self._client.request(method, target, **options)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            reason = f"Cannot reach {shown(url)}: {_root_cause(error)}"
-            raise BridgeError(Cause.UNREACHABLE, reason) from None
+            raise unreachable(url, error) from None
 
     async def json(self, method: str, url: str, **options: Any) -> Any:
         """The reply's body, or None if that is not JSON."""
@@ -76,12 +88,6 @@ class Web:
         if not response.is_success:
             raise refused(url, response)
         return _json(response)
-
-    async def farewell(self, method: str, url: str, **options: Any) -> None:
-        """A last word to a server that may be gone."""
-        with suppress(BridgeError, TimeoutError):
-            async with asyncio.timeout(_FAREWELL_SECONDS):
-                await self.request(method, url, **options)
 
 
 def _json(response: httpx.Response) -> Any:
@@ -98,7 +104,7 @@ def _complaint(response: httpx.Response) -> str:
 
 
 def _root_cause(error: BaseException) -> str:
-    if isinstance(error, httpx.TimeoutException):
+    if isinstance(error, httpx.TimeoutException | TimeoutError):
         return "no reply in time"
     while deeper := error.__cause__ or error.__context__:
         error = deeper.exceptions[0] if isinstance(deeper, BaseExceptionGroup) else deeper

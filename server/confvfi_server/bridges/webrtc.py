@@ -1,4 +1,4 @@
-"""A copy's two WebRTC connections, whatever carries their SDP."""
+"""The WebRTC connections of a watch or a copy, whatever carries their SDP."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from aiortc import RTCRtpReceiver, RTCRtpSender, RTCRtpTransceiver
 
+from confvfi_server.bridges.attempt import Attempt, Watch
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.description import Description, read_description, uncarried
-from confvfi_server.bridges.progress import BridgeError, Cause, NotLive
+from confvfi_server.bridges.progress import BridgeError, CannotTake, Cause, NotLive
 from confvfi_server.rtc import hooks
 from confvfi_server.rtc.offer import read_offer
 from confvfi_server.rtc.session import Session
@@ -17,26 +18,28 @@ Exchange = Callable[[str], Awaitable[str]]  # takes our offer, and returns the S
 _BRIEF_SECONDS = 1.5  # a source that leaves sooner has more likely turned us away
 
 
-async def pull(copy: Copy, exchange: Exchange, *, audio: bool) -> None:
+async def pull(attempt: Watch | Copy, exchange: Exchange, *, audio: bool) -> None:
     """Receive from a source that answers our offer."""
-    leg = _Leg(copy, "source")
+    leg = _Leg(attempt, "source")
     video = leg.add("video").receiver
     # Not only Opus: MediaMTX gives a silent source a PCMU track, and insists that it be taken.
     audio_receiver = leg.add("audio").receiver if audio else None
     answer = await exchange(await leg.session.offer())
-    await _take(copy, read_description(answer, "source"), video, audio_receiver)
+    await _take(attempt, read_description(answer, "source"), video, audio_receiver)
     await leg.session.accept(answer)
     await leg.connect()
 
 
-async def subscribe(copy: Copy, sdp: str, reply: Callable[[str], Awaitable[object]]) -> None:
+async def subscribe(
+    attempt: Watch | Copy, sdp: str, reply: Callable[[str], Awaitable[object]]
+) -> None:
     """Receive from a source that has made the offer."""
-    leg = _Leg(copy, "source")
+    leg = _Leg(attempt, "source")
     offered = read_description(sdp, "source")
     offer = replace(read_offer(sdp.encode(), "sendonly"), sdp=sdp)  # with its candidates
     video = leg.session.add_media("video", offer.choose(offered.video).capability).receiver
     audio = leg.session.add_media("audio", offer.audio).receiver if offer.audio else None
-    await _take(copy, offered, video, audio)
+    await _take(attempt, offered, video, audio)
     await reply(await leg.session.answer(offer))
     await leg.connect()
 
@@ -58,24 +61,27 @@ async def push(copy: Copy, exchange: Exchange) -> None:
 
 
 async def _take(
-    copy: Copy, source: Description, video: RTCRtpReceiver, audio: RTCRtpReceiver | None
+    attempt: Watch | Copy, source: Description, video: RTCRtpReceiver, audio: RTCRtpReceiver | None
 ) -> None:
+    if isinstance(attempt, Watch):
+        hooks.tap_timestamps(video, attempt.note_packet)
+        return
     if audio and source.audio not in ("opus", None):
         error = uncarried(str(source.audio).upper())
-        hooks.tap_audio(audio, lambda packet: copy.end(error))
-    await copy.take(source.video, video, audio if source.audio == "opus" else None)
+        hooks.tap_audio(audio, lambda packet: attempt.end(error))
+    await attempt.take(source.video, video, audio if source.audio == "opus" else None)
 
 
 class _Leg:
-    """One of a copy's two WebRTC sessions. It ends with its copy, and ends it."""
+    """One WebRTC session. It ends with its attempt, and ends it."""
 
-    def __init__(self, copy: Copy, role: str) -> None:
-        self.session = Session(copy.media.settings)
-        self._copy = copy
+    def __init__(self, attempt: Attempt, role: str) -> None:
+        self.session = Session(attempt.media.settings)
+        self._attempt = attempt
         self._role = role
         self._connected_at: float | None = None
-        self.session.on_close(lambda: copy.end(self._why_closed()))
-        copy.cleanup.push_async_callback(self.session.end)
+        self.session.on_close(lambda: attempt.end(self._why_closed()))
+        attempt.cleanup.push_async_callback(self.session.end)
 
     def add(self, kind: str, first: str = "") -> RTCRtpTransceiver:
         known = [c for c in RTCRtpSender.getCapabilities(kind).codecs if c.name != "rtx"]
@@ -87,7 +93,7 @@ class _Leg:
         return transceiver.sender
 
     async def connect(self) -> None:
-        await self._copy.until(lambda: self.session.connected)
+        await self._attempt.until(lambda: self.session.connected)
         self._connected_at = time.monotonic()
 
     def _why_closed(self) -> Exception:
@@ -96,7 +102,7 @@ class _Leg:
             return BridgeError(Cause.NO_MEDIA, f"No media path to the {self._role}: {advice}")
         if self._role == "source" and time.monotonic() - self._connected_at < _BRIEF_SECONDS:
             advice = "MediaMTX does so when H.264 has B-frames"
-            return BridgeError(Cause.NO_MEDIA, f"The source hung up at once; {advice}")
+            return CannotTake(Cause.NO_MEDIA, f"The source hung up at once; {advice}")
         if self._role == "source":
             return NotLive("The source has left")
         return BridgeError(Cause.DISCONNECTED, "The sink hung up or fell silent")

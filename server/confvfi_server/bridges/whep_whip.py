@@ -9,10 +9,10 @@ import httpx
 from pydantic import SecretStr
 
 from confvfi_server.bridges import webrtc
+from confvfi_server.bridges.attempt import Attempt, Watch
 from confvfi_server.bridges.copying import Copy
-from confvfi_server.bridges.following import Connect
 from confvfi_server.bridges.progress import NotLive
-from confvfi_server.bridges.web import Web, bearer, refused
+from confvfi_server.bridges.web import Web, bearer, farewell, refused
 from confvfi_server.settings.bridges import WhepWhipConfig
 from confvfi_server.settings.urls import shown
 
@@ -23,14 +23,14 @@ class Endpoint:
     url: str
     token: SecretStr | None
 
-    async def watch(self, copy: Copy, offer: str) -> str:
+    async def watch(self, attempt: Attempt, offer: str) -> str:
         response = await self._post(offer)
         if await self._means_not_live(response):
             raise NotLive(f"Nothing is live at {shown(self.url)}")
-        return self._answer(copy, response)
+        return self._answer(attempt, response)
 
-    async def publish(self, copy: Copy, offer: str) -> str:
-        return self._answer(copy, await self._post(offer))
+    async def publish(self, attempt: Attempt, offer: str) -> str:
+        return self._answer(attempt, await self._post(offer))
 
     async def _post(self, offer: str) -> httpx.Response:
         headers = bearer(self.token) | {"Content-Type": "application/sdp"}
@@ -43,26 +43,36 @@ class Endpoint:
             return response.is_success
         return response.status_code == HTTPStatus.CONFLICT
 
-    def _answer(self, copy: Copy, response: httpx.Response) -> str:
+    def _answer(self, attempt: Attempt, response: httpx.Response) -> str:
         if not response.is_success:
             raise refused(self.url, response)
         if location := response.headers.get("Location"):
             session, ours = response.url.join(location), httpx.URL(self.url)
             trusted = (session.scheme, session.netloc) == (ours.scheme, ours.netloc)
             headers = bearer(self.token) if trusted else {}
-            copy.cleanup.push_async_callback(
-                self.web.farewell, "DELETE", str(session), headers=headers
+            attempt.cleanup.push_async_callback(
+                farewell, self.web.request, "DELETE", str(session), headers=headers
             )
         return response.text
 
 
-async def connect(source: Endpoint, sink: Endpoint, copy: Copy, *, audio: bool) -> None:
-    await webrtc.pull(copy, partial(source.watch, copy), audio=audio)
-    await webrtc.push(copy, partial(sink.publish, copy))
+@dataclass(frozen=True)
+class WhepSource:
+    """A source with a WHEP endpoint, and a WHIP endpoint for its copy."""
+
+    source: Endpoint
+    sink: Endpoint
+    sound: bool
+
+    async def watch(self, watch: Watch) -> None:
+        await webrtc.pull(watch, partial(self.source.watch, watch), audio=False)
+
+    async def copy(self, copy: Copy) -> None:
+        await webrtc.pull(copy, partial(self.source.watch, copy), audio=self.sound)
+        await webrtc.push(copy, partial(self.sink.publish, copy))
 
 
-def prepare(config: WhepWhipConfig, lasting: AsyncExitStack) -> Connect:
+def prepare(config: WhepWhipConfig, lasting: AsyncExitStack) -> WhepSource:
     web = Web(lasting)
     source = Endpoint(web, config.source, config.source_token)
-    sink = Endpoint(web, config.sink, config.sink_token)
-    return partial(connect, source, sink, audio=config.sound)
+    return WhepSource(source, Endpoint(web, config.sink, config.sink_token), config.sound)

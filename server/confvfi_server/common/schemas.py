@@ -1,6 +1,6 @@
 """A stream as the control API shows it and changes it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -34,3 +34,6 @@ class StreamChange(BaseModel):
     model: str | None = Field(default=None, max_length=4096)
     enabled: bool | None = Field(default=None, strict=True)
     screen: Screen | None = None
+
+    def applied_to(self, controls: Controls) -> Controls:
+        return replace(controls, **self.model_dump(exclude_none=True))

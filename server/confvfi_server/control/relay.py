@@ -57,7 +57,6 @@ class Relay:
         if not self.draining:
             self.registry.draining = True
             self.events.emit(Event("draining"))
-            await self.hosts.gather(lambda host: host.media.call(MediaHost.drain))
 
     async def close(self) -> None:
         if not self.closed:
@@ -115,8 +114,7 @@ class Relay:
 
     async def change(self, name: str, change: StreamChange, *, admin: bool = False) -> StreamInfo:
         media = self.media_of(name)
-        if change.model is not None:
-            self._check_model(change.model, self.models(admin=admin))
+        self.check_change(change, admin=admin)
         changed = await media.call(MediaHost.change, name, change)
         self.events.emit(Event("changed", name))
         return changed
@@ -126,8 +124,10 @@ class Relay:
         if host := self.streams.get(name):
             host.media.notify(MediaHost.set_display_name, name, display_name)
 
-    def _check_model(self, model: str, choices: list[str]) -> None:
-        if model not in choices:
+    def check_change(self, change: StreamChange, *, admin: bool) -> None:
+        if (model := change.model) is None:
+            return
+        if model not in (choices := self.models(admin=admin)):
             raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, f"model: choose {', '.join(choices)}")
         try:
             self.pool.config.ladder(self.pool.config.devices[0], model)

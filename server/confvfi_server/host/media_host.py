@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from http import HTTPStatus
 from typing import Any, Protocol
@@ -73,8 +73,8 @@ class MediaHost:
         self.settings = settings
         self.sessions = Sessions(settings)
         self.streams: dict[str, Entry] = {}
-        self.draining = False
         self.metrics = metrics
+        self.listeners: dict[str, Callable[..., None]] = {}  # of tasks that `run` here
         self._trimmer = MemoryTrimmer()
         self._front, self._workers = front, workers
         self._reporter = Reporter(lambda record: front.notify(FrontApi.record, record))
@@ -182,7 +182,7 @@ class MediaHost:
 
     async def change(self, name: str, change: StreamChange) -> StreamInfo:
         stream = self._find(name).stream
-        stream.configure(replace(stream.controls, **change.model_dump(exclude_none=True)))
+        stream.configure(change.applied_to(stream.controls))
         return await self.describe(name)
 
     def set_display_name(self, name: str, display_name: str | None) -> None:
@@ -192,11 +192,12 @@ class MediaHost:
     async def run(self, task: Callable[..., Awaitable[None]], number: int) -> None:
         await task(self, partial(self._front.notify, FrontApi.update, number))
 
+    def tell(self, listener: str, *values: Any) -> None:
+        if listener in self.listeners:
+            self.listeners[listener](*values)
+
     async def report(self) -> tuple[int, list[Metric]]:
         return self.sessions.half_open, list(self.metrics.registry.collect())
-
-    async def drain(self) -> None:
-        self.draining = True
 
     async def close(self) -> None:
         await self.sessions.close()

@@ -16,8 +16,9 @@ from pydantic import (
 )
 
 from confvfi_server.common.schemas import StreamChange
-from confvfi_server.settings.urls import Url, secrets_in
+from confvfi_server.settings.urls import HttpOrWebSocketUrl, Url, secrets_in
 
+ALL_ROOMS = "*"
 _LOOPBACK = IPv4Address("127.0.0.1")
 
 
@@ -99,11 +100,15 @@ class MediaMtxConfig(_WebRtcBridge):
 
 class JanusConfig(_WebRtcBridge):
     kind: Literal["janus"]
-    url: Url = "http://127.0.0.1:8088/janus"
+    mode: CopyWhen = CopyWhen.ON_DEMAND
+    url: HttpOrWebSocketUrl = "http://127.0.0.1:8088/janus"
     room: int | Annotated[str, Field(min_length=1, max_length=200)]
     pin: SecretStr | None = None
     api_secret: SecretStr | None = None
     token: SecretStr | None = None
+    room_token: SecretStr | None = None  # for a room's `allowed` list; by default `token`
+    admin_key: SecretStr | None = None  # lists private rooms too
+    publishers: int | None = Field(None, ge=1)  # the limit of a room that is not listed
 
 
 class RtpTrack(_Strict):

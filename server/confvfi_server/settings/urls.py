@@ -29,20 +29,22 @@ def secrets_in(url: str) -> list[str]:
     return [parts.password or "", *keys, *_KEY_IN_PATH.findall(parts.path)]
 
 
-def _check(url: str) -> str:
+def _check(url: str, schemes: tuple[str, ...]) -> str:
     try:
         parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        valid = parts.scheme in schemes and parts.hostname and parts.port != 0
     except ValueError:  # its message would quote the URL
         valid = False
     if not valid or not url.isprintable() or " " in url:
-        raise ValueError("not an http:// or https:// URL")
+        raise ValueError(f"not an {' or '.join(f'{scheme}://' for scheme in schemes)} URL")
     return url
 
 
-Url = Annotated[
-    str,
-    Field(max_length=4096, repr=False),
-    AfterValidator(_check),
-    PlainSerializer(shown, when_used="json"),
+_HTTP = ("http", "https")
+_Hidden = Annotated[
+    str, Field(max_length=4096, repr=False), PlainSerializer(shown, when_used="json")
+]
+Url = Annotated[_Hidden, AfterValidator(lambda url: _check(url, _HTTP))]
+HttpOrWebSocketUrl = Annotated[
+    _Hidden, AfterValidator(lambda url: _check(url, (*_HTTP, "ws", "wss")))
 ]

@@ -1,122 +1,118 @@
-"""Follows the publishers of a Janus VideoRoom, and publishes a marked copy of each."""
+"""Sits in one VideoRoom as a publisher that never publishes, and so hears of those that do."""
 
+import secrets
+import socket
 from contextlib import AsyncExitStack
 from functools import partial
+from hashlib import sha256
+from urllib.parse import quote
 
-from confvfi_server.bridges import webrtc
-from confvfi_server.bridges.bridge import Bridge, FollowedSource
-from confvfi_server.bridges.copying import Copy
-from confvfi_server.bridges.description import uncarried, undecodable
-from confvfi_server.bridges.following import Connect
-from confvfi_server.bridges.janus.session import JanusSession, Json
-from confvfi_server.bridges.progress import BridgeError, Cause, NotLive, Progress, State
+from confvfi_server.bridges.bridge import Bridge
+from confvfi_server.bridges.follower import FollowedSource, Seats
+from confvfi_server.bridges.janus.feed import MARK, Feed, FeedSource
+from confvfi_server.bridges.janus.session import JanusSession, revealed, room_request
+from confvfi_server.bridges.janus.transports import Json
+from confvfi_server.bridges.progress import BridgeError, Cause, Progress, State
 from confvfi_server.bridges.web import Web
-from confvfi_server.common.frames import Codec
-from confvfi_server.settings.bridges import JanusConfig
+from confvfi_server.settings.bridges import ALL_ROOMS, JanusConfig
 
-# Not a setting, so that two bridges in one room never copy each other's copies.
-MARK = "confvfi:"
-_NO_HANDLE = 0
-
-
-async def search(bridge: Bridge, config: JanusConfig, web: Web, progress: Progress) -> None:
-    """Sit in the room as a publisher that never publishes, and so hear of those that do."""
-    janus = JanusSession(config, web)
-    room = _Room(bridge, config, progress)
-    async with AsyncExitStack() as cleanup:
-        await janus.open(cleanup)
-        cleanup.callback(bridge.follow, {})
-        handle = await janus.attach(cleanup)
-        await janus.notify(handle, _request(config, "join", ptype="publisher", display=MARK))
-        await janus.listen(handle, room.hear)
+_SPARE_SEATS = 1  # for whoever comes next; a copy then makes way before the one after
+_ID_BYTES = 6  # JavaScript holds integers exactly up to 2^53
+_UNCOUNTED = Seats(0, "The room is private, so its seats are unknown: set publishers or admin_key")
 
 
-class _Room:
-    def __init__(self, bridge: Bridge, config: JanusConfig, progress: Progress) -> None:
-        self._bridge = bridge
-        self._config = config
-        self._progress = progress
-        self._sources: dict[str, FollowedSource] = {}
+class Room:
+    """A room's publishers, and the seats that they leave for copies."""
+
+    def __init__(self, bridge: Bridge, config: JanusConfig, web: Web, room: int | str) -> None:
+        self.prefix = f"{quote(str(room), safe='')}/" if config.room == ALL_ROOMS else ""
+        self.joined = False
+        self._bridge, self._config, self._web, self._room = bridge, config, web, room
+        self._capacity: int | None = None
         self._private_id = 0
+        self._publishers: dict[str, Json] = {}
+        self._salt = secrets.token_hex()
 
-    def hear(self, update: Json) -> None:
+    def set_capacity(self, publishers: int | None) -> None:
+        if publishers != self._capacity:
+            self._capacity = publishers
+            self._follow()
+
+    async def attend(self, progress: Progress) -> None:
+        janus = JanusSession(self._config, self._web)
+        async with AsyncExitStack() as cleanup:
+            await janus.open(cleanup)
+            cleanup.callback(self._leave)
+            handle = await janus.attach(cleanup)
+            request = partial(room_request, self._config, self._room)
+            present = await janus.tell(handle, request("listparticipants"))
+            for display in (one.get("display", "") for one in present["participants"]):
+                if display.startswith(MARK) and display != MARK:
+                    await janus.evict(self._copy_session(display.split(":")[1]))
+            await janus.tell(handle, request("join", ptype="publisher", display=MARK))
+            await janus.listen(handle, partial(self._hear, progress))
+
+    def _leave(self) -> None:
+        self.joined, self._publishers = False, {}
+        self._follow()
+
+    def _hear(self, progress: Progress, update: Json) -> None:
         if update["videoroom"] == "destroyed":
             raise BridgeError(Cause.NO_SUCH_ROOM, "The room was destroyed")
         if update.get("leaving") == "ok":
             raise BridgeError(Cause.DISCONNECTED, "The bridge was put out of the room")
         if update["videoroom"] == "joined":
-            self._private_id = update["private_id"]
-            self._progress.reach(State.WAITING)
-        for feed in update.get("publishers", ()):
-            if not (feed.get("display", "").startswith(MARK) or feed.get("dummy")):
-                tracks = [_first(feed, "video"), _first(feed, "audio")]
-                version = tuple((track["mid"], track["codec"]) for track in tracks if track)
-                prepare = partial(_prepare, self._config, feed, self._private_id)
-                self._sources[str(feed["id"])] = FollowedSource(prepare, version)
+            self.joined, self._private_id = True, update["private_id"]
+            progress.reach(State.WAITING)
+        for publisher in update.get("publishers", ()):
+            if not publisher.get("dummy"):
+                self._publishers[str(publisher["id"])] = publisher
+        if "display" in update and (renamed := self._publishers.get(str(update.get("id")))):
+            renamed["display"] = update["display"]
         for departure in {"unpublished", "leaving", "kicked"} & update.keys():
-            self._sources.pop(str(update[departure]), None)
-        self._bridge.follow(self._sources)
+            self._publishers.pop(str(update[departure]), None)
+        if update["videoroom"] in ("joined", "event"):  # and not one of the many about talking
+            self._follow()
+
+    def _follow(self) -> None:
+        feeds = {
+            name: self._feed(publisher)
+            for name, publisher in self._publishers.items()
+            if not publisher.get("display", "").startswith(MARK)
+        }
+        sources = {
+            self.prefix + name: FollowedSource(
+                partial(FeedSource, self._config, feed),
+                version=feed,
+                display_name=self._publishers[name].get("display"),
+                needs_seat=feed.video is not None,
+            )
+            for name, feed in feeds.items()
+        }
+        others = self._publishers.keys() - {str(feed.copy_id) for feed in feeds.values()}
+        seats = Seats(self._capacity - len(others) - _SPARE_SEATS) if self._capacity else _UNCOUNTED
+        self._bridge.follow(sources, self.prefix, seats)
+
+    def _feed(self, publisher: Json) -> Feed:
+        source = publisher["id"]
+        tracks = _first(publisher, "video"), _first(publisher, "audio")
+        copy_id = type(source)(_number(self._salt, source))
+        session = self._copy_session(str(source))
+        return Feed(self._room, source, *tracks, self._private_id, copy_id, session)
+
+    def _copy_session(self, source: str) -> int:
+        """The same after a restart, so that the relay can end the copies that it left behind."""
+        settings = self._bridge.settings
+        relay = socket.gethostname(), settings.port, revealed(token=settings.admin_token)
+        return _number(relay, sorted(self._config.secrets()), self._room, source)
 
 
-def _prepare(config: JanusConfig, feed: Json, private_id: int, lasting: AsyncExitStack) -> Connect:
-    web = Web(lasting)
-    return lambda copy: _FeedCopy(config, JanusSession(config, web), feed, copy).connect(private_id)
+def _number(*seeds: object) -> int:
+    return 1 + int.from_bytes(sha256(repr(seeds).encode()).digest()[:_ID_BYTES])
 
 
-class _FeedCopy:
-    """One copy. It has a Janus session of its own, as the room's may be in another process."""
-
-    def __init__(self, config: JanusConfig, janus: JanusSession, feed: Json, copy: Copy) -> None:
-        self._config = config
-        self._janus = janus
-        self._feed = feed
-        self._copy = copy
-
-    async def connect(self, private_id: int) -> None:
-        feed, copy = self._feed, self._copy
-        streams = [{"feed": feed["id"], "mid": track["mid"]} for track in self._tracks(feed)]
-        await self._janus.open(copy.cleanup)
-        copy.spawn(self._janus.listen(_NO_HANDLE, lambda update: None))
-        handle = await self._janus.attach(copy.cleanup)
-        join = _request(
-            self._config, "join", ptype="subscriber", streams=streams, private_id=private_id
-        )
-        offer = await self._janus.ask(handle, join | {"autoupdate": False})
-        await webrtc.subscribe(copy, offer, partial(self._start, handle))
-        await webrtc.push(copy, self._publish)
-
-    def _tracks(self, feed: Json) -> list[Json]:
-        if not (video := _first(feed, "video")):
-            raise NotLive("The source has no video")
-        if video["codec"].upper() not in set(Codec):
-            raise undecodable(video["codec"].upper())
-        if not (self._config.sound and (audio := _first(feed, "audio"))):
-            return [video]
-        if audio["codec"] != "opus":
-            raise uncarried(audio["codec"].upper())
-        return [video, audio]
-
-    async def _start(self, handle: int, answer: str) -> None:
-        await self._janus.ask(handle, {"request": "start"}, _jsep("answer", answer))
-
-    async def _publish(self, offer: str) -> str:
-        feed, copy = self._feed, self._copy
-        handle = await self._janus.attach(copy.cleanup)
-        display = f"{MARK}{feed['id']}:{feed.get('display', '')}"
-        join = _request(self._config, "joinandconfigure", ptype="publisher", display=display)
-        codecs = {"videocodec": copy.stream.codec.lower(), "audiocodec": "opus"}
-        return await self._janus.ask(handle, join | codecs, _jsep("offer", offer))
-
-
-def _request(config: JanusConfig, verb: str, **fields: object) -> Json:
-    pin = {"pin": config.pin.get_secret_value()} if config.pin else {}
-    return {"request": verb, "room": config.room, **pin, **fields}
-
-
-def _first(feed: Json, kind: str) -> Json | None:
-    tracks = (track for track in feed.get("streams", ()) if track["type"] == kind)
-    return next((track for track in tracks if "codec" in track and not track.get("disabled")), None)
-
-
-def _jsep(kind: str, sdp: str) -> Json:
-    return {"type": kind, "sdp": sdp, "trickle": False}
+def _first(publisher: Json, kind: str) -> tuple[str, str] | None:
+    for track in publisher.get("streams", ()):
+        if track["type"] == kind and "codec" in track and not track.get("disabled"):
+            return track["mid"], track["codec"]
+    return None

@@ -1,4 +1,4 @@
-"""Janus's HTTP API: one session, its long poll, and handles on the VideoRoom plugin."""
+"""One session of Janus's API, and its handles on the VideoRoom plugin."""
 
 import asyncio
 import secrets
@@ -6,69 +6,74 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import Any
 
+from pydantic import SecretStr
+
+from confvfi_server.bridges.janus.transports import REPLY_SECONDS, Json, Transport, open_transport
 from confvfi_server.bridges.progress import BridgeError, Cause, NotLive
-from confvfi_server.bridges.web import Web
+from confvfi_server.bridges.web import Web, farewell
 from confvfi_server.settings.bridges import JanusConfig
-from confvfi_server.settings.urls import below, shown
+from confvfi_server.settings.urls import shown
 
-Json = dict[str, Any]
-
-_POLL_TIMEOUT_SECONDS = 40  # Janus ends an idle poll after 30
-_REPLY_SECONDS = 10
 _CORE_CAUSES = {403: Cause.BAD_SECRET, 405: Cause.BAD_SECRET, 458: Cause.DISCONNECTED}
 _ROOM_CAUSES = {426: Cause.NO_SUCH_ROOM, 432: Cause.FULL, 433: Cause.BAD_SECRET}
 _NO_SUCH_FEED = 428
 
 
 class JanusSession:
+    """Call `open` first. The session ends with the `cleanup` given there."""
+
+    _transport: Transport
+
     def __init__(self, config: JanusConfig, web: Web) -> None:
-        self._url = self._root = config.url
+        self._config = config
         self._web = web
-        given = {"apisecret": config.api_secret, "token": config.token}
-        self._credentials = {key: value.get_secret_value() for key, value in given.items() if value}
+        self._envelope = revealed(apisecret=config.api_secret, token=config.token)
         self._awaited: dict[str, asyncio.Future[Json]] = {}
 
-    async def open(self, cleanup: AsyncExitStack) -> None:
-        created = await self._post(self._root, self._request("create"))
-        self._url = below(self._root, str(created["data"]["id"]))
-        cleanup.push_async_callback(
-            self._web.farewell, "POST", self._url, json=self._request("destroy")
-        )
+    async def open(self, cleanup: AsyncExitStack, number: int | None = None) -> None:
+        """With a `number`, it takes the place of any session that has it."""
+        self._transport = await open_transport(self._config.url, self._web, cleanup)
+        if number:
+            await self.evict(number)
+        created = await self._send("create", **({"id": number} if number else {}))
+        self._envelope["session_id"] = created["data"]["id"]
+        cleanup.push_async_callback(farewell, self._send, "destroy")
+
+    async def evict(self, number: int) -> None:
+        """End another session, if there is one of that number."""
+        await farewell(self._send, "destroy", session_id=number)
 
     async def attach(self, cleanup: AsyncExitStack) -> int:
-        request = self._request("attach", plugin="janus.plugin.videoroom")
-        handle: int = (await self._post(self._url, request))["data"]["id"]
-        cleanup.push_async_callback(
-            self._web.farewell, "POST", below(self._url, str(handle)), json=self._request("detach")
-        )
+        handle: int = (await self._send("attach", plugin="janus.plugin.videoroom"))["data"]["id"]
+        cleanup.push_async_callback(farewell, self._send, "detach", handle_id=handle)
         return handle
 
-    async def notify(self, handle: int, body: Json) -> None:
-        """Send the plugin a request, whose reply comes through `listen`."""
-        await self._post(below(self._url, str(handle)), self._request("message", body=body))
+    async def tell(self, handle: int, body: Json, **fields: Any) -> Json:
+        """Returns the plugin's reply if it gives one at once. Else that comes through `listen`."""
+        reply = await self._send("message", handle_id=handle, body=body, **fields)
+        return _room_data(reply) if "plugindata" in reply else {}
 
     async def ask(self, handle: int, body: Json, jsep: Json | None = None) -> str:
         """Returns the SDP that comes with the reply, if any. `listen` must be running."""
-        request = self._request("message", body=body, **({"jsep": jsep} if jsep else {}))
-        reply = self._awaited[request["transaction"]] = asyncio.get_running_loop().create_future()
+        transaction = secrets.token_hex(8)
+        reply = self._awaited[transaction] = asyncio.get_running_loop().create_future()
         try:
-            await self._post(below(self._url, str(handle)), request)
-            event = await asyncio.wait_for(reply, _REPLY_SECONDS)
+            await self.tell(
+                handle, body, transaction=transaction, **({"jsep": jsep} if jsep else {})
+            )
+            event = await asyncio.wait_for(reply, REPLY_SECONDS)
         except TimeoutError:
             raise BridgeError(Cause.UNREACHABLE, "Janus did not reply in time") from None
         finally:
-            del self._awaited[request["transaction"]]
-        _room_data(self._checked(event))
+            del self._awaited[transaction]
+        _room_data(event)
         return str(event.get("jsep", {}).get("sdp", ""))
 
-    async def listen(self, handle: int, hear: Callable[[Json], None]) -> None:
-        """Pass on what the plugin says to `handle`, for ever. Polling keeps the session alive."""
+    async def listen(self, handle: int = 0, hear: Callable[[Json], None] = lambda _: None) -> None:
+        """Keep the session alive for ever, and pass on what the plugin says to `handle`."""
         while True:
-            query = self._credentials | {"maxev": "10"}
-            events = await self._web.json(
-                "GET", self._url, params=query, timeout=_POLL_TIMEOUT_SECONDS
-            )
-            for event in events if isinstance(events, list) else [self._checked(events)]:
+            events = await self._transport.events(self._request("keepalive"))
+            for event in map(self._checked, events):
                 if reply := self._awaited.get(event.get("transaction", "")):
                     if not reply.done():
                         reply.set_result(event)
@@ -78,21 +83,28 @@ class JanusSession:
                     raise BridgeError(Cause.DISCONNECTED, "Janus ended the session")
 
     def _request(self, verb: str, **fields: Any) -> Json:
-        return {"janus": verb, "transaction": secrets.token_hex(8), **self._credentials, **fields}
+        return {"janus": verb, "transaction": secrets.token_hex(8), **self._envelope, **fields}
 
-    async def _post(self, url: str, request: Json) -> Json:
-        reply = self._checked(await self._web.json("POST", url, json=request))
-        if "plugindata" in reply:  # the plugin turns some requests down at once
-            _room_data(reply)
-        return reply
+    async def _send(self, verb: str, **fields: Any) -> Json:
+        return self._checked(await self._transport.send(self._request(verb, **fields)))
 
     def _checked(self, reply: Any) -> Json:
         if not isinstance(reply, dict) or "janus" not in reply:
-            raise BridgeError(Cause.WRONG_URL, f"{shown(self._root)} is not Janus's HTTP API")
+            raise BridgeError(Cause.WRONG_URL, f"{shown(self._config.url)} is not Janus's API")
         if error := reply.get("error"):
             cause = _CORE_CAUSES.get(error["code"], Cause.REFUSED)
             raise BridgeError(cause, f"Janus says: {error['reason']}")
         return reply
+
+
+def revealed(**given: SecretStr | None) -> Json:
+    return {key: secret.get_secret_value() for key, secret in given.items() if secret}
+
+
+def room_request(config: JanusConfig, room: int | str, verb: str, **fields: object) -> Json:
+    """The plugin looks for a token in the body, and never sees the one around it."""
+    entry = revealed(pin=config.pin, token=config.room_token or config.token)
+    return {"request": verb, "room": room, **entry, **fields}
 
 
 def _room_data(event: Json) -> Json:

@@ -20,19 +20,44 @@ from aiortc.rtcrtpparameters import (
 from aiortc.rtp import is_rtcp
 
 from confvfi.timeline import CLOCK_RATE
+from confvfi_server.bridges.attempt import Attempt, Watch
 from confvfi_server.bridges.copying import Copy
-from confvfi_server.bridges.following import Connect
 from confvfi_server.bridges.progress import POLL_SECONDS, NotLive
 from confvfi_server.bridges.rtp.peer import Peer
 from confvfi_server.common.frames import OPUS_CLOCK_RATE, Codec
 from confvfi_server.rtc.hooks import PlainTransport
-from confvfi_server.settings.bridges import RtpConfig, RtpTrack
+from confvfi_server.settings.bridges import CopyWhen, RtpConfig, RtpTrack
 
 
-def prepare(config: RtpConfig, lasting: AsyncExitStack) -> Connect:
-    peer = Peer(config)
-    lasting.callback(peer.close)
-    return lambda copy: _Call(config, peer, copy).connect()
+class RtpSource:
+    """The peer's source. Its sockets last as long as the bridge."""
+
+    def __init__(self, config: RtpConfig, lasting: AsyncExitStack) -> None:
+        self._config = config
+        self._peer = Peer(config)
+        lasting.callback(self._peer.close)
+
+    async def watch(self, watch: Watch) -> None:
+        self._attend(watch)
+        self._peer.on_timestamp = watch.note_packet
+
+    async def copy(self, copy: Copy) -> None:
+        self._peer.on_goodbye = self._attend(copy)
+        if self._config.mode is not CopyWhen.ALWAYS:
+            self._peer.forget()  # what came while it was only watched
+        await _Call(self._config, self._peer, copy).connect()
+
+    def _attend(self, attempt: Attempt) -> Callable[[], None]:
+        """Ends the attempt when the source has left. Returns the check for that."""
+        if not self._peer.live:
+            raise self._peer.absence()
+
+        def check() -> None:
+            if not self._peer.live:
+                attempt.end(NotLive("The source has left"))
+
+        attempt.spawn(_repeat(POLL_SECONDS, check))
+        return check
 
 
 class _Call:
@@ -46,13 +71,9 @@ class _Call:
         self._sinks: list[PlainTransport] = []
 
     async def connect(self) -> None:
-        if not self._peer.live:
-            raise self._peer.absence()
-        self._peer.on_goodbye = self._check_source
         self._copy.cleanup.callback(self._peer.forget)
         await self._receive()
         self._copy.spawn(self._deliver())
-        self._copy.spawn(_repeat(POLL_SECONDS, self._check_source))
         await self._copy.first_picture()
         await self._send()
 
@@ -102,10 +123,6 @@ class _Call:
                 transports = [self._sources[int.from_bytes(data[8:12])]]
             for transport in transports:
                 await transport.take(data)
-
-    def _check_source(self) -> None:
-        if not self._peer.live:
-            self._copy.end(NotLive("The source has left"))
 
 
 async def _repeat(seconds: float, action: Callable[[], object]) -> None:

@@ -13,7 +13,7 @@ from confvfi_server.bridges.rtp.ports import Ports
 from confvfi_server.settings.bridges import RtpConfig, RtpTrack
 
 MAX_QUEUED = 2048
-_HEADER = struct.Struct("!BB6xI")  # version, payload type and SSRC
+_HEADER = struct.Struct("!xB2xII")  # payload type, timestamp and SSRC
 
 
 class Peer:
@@ -22,6 +22,7 @@ class Peer:
     def __init__(self, config: RtpConfig) -> None:
         self.inbox: asyncio.Queue[tuple[bool, bytes]] = asyncio.Queue(MAX_QUEUED)  # from source?
         self.on_goodbye: Callable[[], None] = lambda: None
+        self.on_timestamp: Callable[[int], None] = lambda timestamp: None  # of a video packet
         self._config = config
         self._tracks = {track.ssrc: track for track in config.source.tracks.values()}
         self._senders: dict[int, int] = {}  # by SSRC, the peer's port
@@ -90,7 +91,7 @@ class Peer:
         self._queue(True, data)
 
     def _hear_rtp(self, port: int, peer_port: int, data: bytes) -> None:
-        _, marked_type, ssrc = _HEADER.unpack_from(data)
+        marked_type, timestamp, ssrc = _HEADER.unpack_from(data)
         track, payload_type = self._tracks.get(ssrc), marked_type & 0x7F
         if track is None or (track.port, track.payload_type) != (port, payload_type):
             found = f"RTP on port {port} has payload type {payload_type} and SSRC {ssrc}"
@@ -103,6 +104,8 @@ class Peer:
         if self._senders.setdefault(ssrc, peer_port) == peer_port:
             self._heard_at = time.monotonic()
             self._queue(True, data)
+            if track is self._config.source.video:
+                self.on_timestamp(timestamp)
 
     def _queue(self, from_source: bool, data: bytes) -> None:
         if self.live:

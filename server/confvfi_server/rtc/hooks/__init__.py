@@ -21,6 +21,7 @@ from confvfi_server.rtc.hooks.sending import (
     on_key_frame_request,
     on_reception_report,
 )
+from confvfi_server.rtc.hooks.timing import tap_timestamps
 from confvfi_server.rtc.hooks.transport import (
     PlainTransport,
     adopt_socket,
@@ -49,6 +50,7 @@ __all__ = [
     "send_from",
     "take_socket",
     "tap_audio",
+    "tap_timestamps",
     "tap_video",
     "usable_codecs",
 ]
