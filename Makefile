@@ -18,6 +18,7 @@ test: $(VENV)/.installed-test
 gpu:
 	$(PYTHON) -m pytest -m cuda tests/inference/test_engines.py tests/inference/test_threads.py tests/workers
 	$(PYTHON) -m confvfi bench --device cuda
+	$(PYTHON) -m confvfi bench --device cuda --suite pool
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
