@@ -7,8 +7,8 @@ from typing import Protocol
 
 from confvfi_server.common.records import Cause, Problem, Role, Summary
 from confvfi_server.rtc.session import Session
+from confvfi_server.stream.base import BaseStream
 from confvfi_server.stream.picture_watch import TIMEOUT_SECONDS
-from confvfi_server.stream.stream import Stream
 
 _NO_PICTURE = (
     f"Video has arrived for {TIMEOUT_SECONDS} s, but no picture could be decoded. Most likely the "
@@ -23,7 +23,7 @@ class Subject(Protocol):
     display_name: str | None
     source: str
     started_at: float
-    stream: Stream
+    stream: BaseStream
 
 
 class Reporter:
