@@ -18,6 +18,7 @@ class Image:
     like: av.VideoFrame
     after_loss: bool = False
     stale: bool = False  # an old picture that stands in for a frame that was not decoded
+    made: bool = False  # by a model
 
 
 def is_rgb(pixels: av.VideoFormat) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 
+import av
 import httpx
 import pytest
 
@@ -11,10 +12,15 @@ from tests.bridges import manual
 from tests.bridges.janus_users import ADDRESS, Users
 from tests.bridges.motion import assert_smooth, received
 from tests.bridges.servers import Janus, free_port
+from tests.server.clients import decoder_for
 from tests.workers.helpers import until
 
 TINY, NARROW, MIXED = 1, 2, 3
-ROOMS = {TINY: "publishers=1", NARROW: "bitrate=64000; publishers=3", MIXED: 'videocodec="vp8,vp9"'}
+ROOMS = {
+    TINY: "publishers=1",
+    NARROW: "bitrate=64000; publishers=3",
+    MIXED: 'videocodec="vp9,av1"; publishers=4',
+}
 
 
 @pytest.fixture
@@ -65,6 +71,16 @@ async def test_publishers_gain_smooth_copies_that_leave_with_them(config, users,
     await users.publishers()
     assert (await sidecar.copying("meeting"))["last_error"] is None
     await until(lambda: not sidecar.relay.streams)
+
+
+@pytest.mark.parametrize("codec", ["VP9", "AV1"])
+async def test_vp9_and_av1_are_copied_in_their_own_codec(config, users, sidecars, codec):
+    await users.publish(7, room=MIXED, codec=codec)
+    await (await sidecars(bridges=[config | {"room": MIXED}])).warm_up()
+    feeds = await users.publishers("user 7", "confvfi:7:user 7", room=MIXED)
+    viewer = await users.watch(feeds["confvfi:7:user 7"], MIXED)
+    await until(lambda: len(viewer.frames) > 5)
+    assert decoder_for(codec).decode(av.Packet(viewer.frames[0].data))
 
 
 async def test_it_returns_when_janus_does(janus, config, users, sidecars):

@@ -24,13 +24,13 @@ class Users:
         self.janus, self.http, self.peers = janus, http, peers
         self.transactions = map(str, itertools.count())
 
-    async def publish(self, feed, room=1234, edit=str, **options):
+    async def publish(self, feed, room=1234, **options):
         client = self.peers(Publisher(self.http, **options))
         join = {"ptype": "publisher", "id": feed, "display": f"user {feed}"}
-        offer = {"type": "offer", "sdp": edit(await describe(client)), "trickle": False}
+        offer = {"type": "offer", "sdp": await describe(client), "trickle": False}
         client.handle = await self.attach()
         reply = await self.ask(client.handle, "joinandconfigure", room, offer, **join)
-        answer = reply["jsep"]["sdp"].replace("VP9", "VP8")
+        answer = reply["jsep"]["sdp"]
         await client.peer.setRemoteDescription(RTCSessionDescription(answer, "answer"))
         return client
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from confvfi.media.frames import to_picture
 from tests.footage import scene, video_frame
-from tests.server.clients import Paced
+from tests.server.clients import Paced, decoder_for
 from tests.workers.helpers import soon
 
 FPS, SIZE, SPEED = 10, (192, 112), 8
@@ -60,8 +60,7 @@ class Motion:
     """Counts by media time, so a slow machine takes longer but scores the same."""
 
     def __init__(self, codec):
-        self._decoder = av.CodecContext.create(codec.lower(), "r")
-        self._decoder.thread_count = 1
+        self._decoder = decoder_for(codec)
         self._seen = 0
         self._last = None
         self.moves = []  # seconds at which the scene was where that timestamp says it should be

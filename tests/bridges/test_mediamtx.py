@@ -1,3 +1,4 @@
+import av
 import httpx
 import pytest
 
@@ -5,6 +6,7 @@ from tests.bridges import manual
 from tests.bridges.clients import Publisher, Viewer
 from tests.bridges.motion import assert_smooth, received
 from tests.bridges.servers import free_port
+from tests.server.clients import decoder_for
 from tests.workers.helpers import until
 
 pytestmark = pytest.mark.needs("mediamtx")
@@ -103,10 +105,21 @@ async def test_mistakes_are_named(mediamtx, users, sidecar):
         assert (found, words in message) == (cause, True), message
 
 
+@pytest.mark.parametrize("codec", ["VP9", "AV1"])
+async def test_vp9_and_av1_are_copied_in_their_own_codec(mediamtx, users, sidecars, codec):
+    sidecar = await sidecars(bridges=[manual.bridge("mediamtx", mediamtx.for_manual)])
+    await users.publish("live/ann", codec=codec)
+    await until(lambda: users.paths().get("smooth/ann") == {codec})
+    viewer = await users.watch("smooth/ann")
+    await until(lambda: len(viewer.frames) > 5)
+    assert decoder_for(codec).decode(av.Packet(viewer.frames[0].data))
+    await sidecar.copying("studio", "ann")
+
+
 @pytest.mark.needs("ffmpeg")
 async def test_a_codec_that_cannot_be_carried_is_named(mediamtx, users, sidecar, spawn):
     for path, codecs in {
-        "vp9": "-c:v libvpx-vp9 -deadline realtime -strict experimental -c:a aac",
+        "mpeg4": "-c:v mpeg4 -c:a aac",
         "aac": "-c:v libx264 -tune zerolatency -c:a aac",
         "b-frames": "-c:v libx264 -preset veryfast -bf 2 -b_strategy 0 -an",
     }.items():
@@ -123,14 +136,14 @@ async def test_a_codec_that_cannot_be_carried_is_named(mediamtx, users, sidecar,
     )
     assert status["state"] == "waiting"
     reasons = {copy["source"]: copy["reason"] for copy in status["copies"]}
-    assert "video is VP9" in reasons["vp9"]
+    assert "video is MPEG-4 Video" in reasons["mpeg4"]
     assert "sound is MPEG-4 Audio" in reasons["aac"]
     assert "B-frames" in reasons["b-frames"]
-    assert "smooth/vp9" not in users.paths()
+    assert "smooth/mpeg4" not in users.paths()
 
     await sidecar.delete("studio")
     await sidecar.make(config | {"sound": False})
     await until(lambda: users.paths().get("smooth/aac") == {"H264"})
     one = manual.bridge("whep-whip", mediamtx.for_manual)
-    cause, _ = await sidecar.error_of(one | {"source": f"{mediamtx.webrtc}/live/vp9/whep"})
+    cause, _ = await sidecar.error_of(one | {"source": f"{mediamtx.webrtc}/live/mpeg4/whep"})
     assert cause == "codec"

@@ -14,11 +14,11 @@ async function connect(peer, url) {
   await peer.setRemoteDescription({ type: "answer", sdp: (await window.reroute?.(url, sdp)) ?? sdp });
 }
 
-function camera({ draw, fps, scale = 1 }) {
+function camera({ draw, fps, scale = 1, hint = "detail" }) {
   const size = { width: scale * WIDTH, height: scale * HEIGHT };
   const canvas = Object.assign(document.createElement("canvas"), size);
   const [track] = canvas.captureStream().getVideoTracks();
-  track.contentHint = "detail"; // keeps the size on a busy machine
+  track.contentHint = hint; // "detail" keeps the size on a busy machine
   // setInterval rounds to whole ms, and Chromium lets a rate that is slightly off drift by a frame.
   let index = 0, due = performance.now(), timer;
   (function film() {

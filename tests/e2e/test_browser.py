@@ -16,7 +16,7 @@ def run(page, function, **options):
     return page.evaluate(f"options => {function}(options)", options)
 
 
-@pytest.mark.parametrize("codec", ["VP8", "H264"])
+@pytest.mark.parametrize("codec", ["VP8", "H264", "VP9", "AV1"])
 def test_inserted_frames_lie_between_their_neighbours(page, codec):
     frames = run(page, "watchTile", fps=10, codec=codec, count=90)
     # Real frames show the tile at whole places, 12 pixels apart, and so would repeats of them.

@@ -83,3 +83,14 @@ def test_a_phone_turns_mid_call(page):
     page.evaluate("Object.assign(current.canvas, { width: 180, height: 320 }) && null")
     until(page, lambda: size(page) == [180, 320])
     play_on(page, 15)
+
+
+@pytest.mark.parametrize(("codec", "mode"), [("VP9", "L2T2"), ("VP9", "L2T3_KEY"), ("AV1", "L2T2")])
+@pytest.mark.parametrize("route", ["original", "smooth"])
+def test_svc_is_forwarded_and_filled_at_its_largest_layer(page, relay, codec, mode, route):
+    call = {"fps": 10, "scale": 2, "hint": "motion", "layers": [{"scalabilityMode": mode}]}
+    name = run(page, "startCall", codec=codec, route=route, **call)
+    status = lambda: httpx.get(f"{relay.url}api/v1/streams/{name}").json()  # noqa: E731
+    until(page, lambda: route == "original" or status()["frames"]["interpolated"] > 3)
+    play_on(page, 5)
+    assert size(page) == [status()["width"], status()["height"]] == [640, 360]

@@ -15,8 +15,11 @@ from aiortc import (
     RTCSessionDescription,
 )
 
-from confvfi.media.frames import to_picture
+from confvfi.media.frames import Image, to_picture
 from confvfi.media.picture import Picture
+from confvfi_server.codecs.encoder import Encoder
+from confvfi_server.common.frames import Codec
+from confvfi_server.common.metrics import Metrics
 from confvfi_server.rtc import addresses, hooks
 from confvfi_server.settings import Settings
 from tests.footage import scene, video_frame
@@ -65,6 +68,25 @@ class Microphone(Paced):
         return packet
 
 
+def encoded(camera, codec, sender):
+    frames = asyncio.Queue()
+    encoder = Encoder(codec, Metrics(), frames.put_nowait, camera.stop)
+    hooks.on_key_frame_request(sender, encoder.request_key_frame)
+
+    async def take():
+        frame = await camera.recv()
+        encoder.add(Image(to_picture(frame), frame), frame.pts)
+        return await frames.get()
+
+    return take
+
+
+def decoder_for(codec):
+    decoder = av.CodecContext.create("libdav1d" if codec == "AV1" else codec.lower(), "r")
+    decoder.thread_count = 1
+    return decoder
+
+
 class Client:
     def __init__(self, http):
         self.http = http
@@ -75,6 +97,8 @@ class Client:
         if codec:
             known = RTCRtpSender.getCapabilities(transceiver.kind).codecs
             transceiver.setCodecPreferences([c for c in known if c.name in (codec, "rtx")])
+        if codec in (Codec.VP9, Codec.AV1) and direction == "sendonly":  # aiortc cannot encode them
+            hooks.send_from(transceiver.sender, encoded(source, Codec(codec), transceiver.sender))
         return transceiver
 
     async def offer(self):
@@ -127,8 +151,7 @@ class Viewer(Client):
         )
 
     def pictures(self):
-        decoder = av.CodecContext.create("vp8" if "VP8/" in self.answer else "h264", "r")
-        decoder.thread_count = 1
+        decoder = decoder_for(next(codec for codec in Codec if f"{codec}/" in self.answer))
         packets = [av.Packet(frame.data) for frame in self.frames]
         return [to_picture(frame) for packet in packets for frame in decoder.decode(packet)]
 

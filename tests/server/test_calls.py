@@ -17,7 +17,10 @@ from tests.server.conftest import both_layouts
 from tests.workers.helpers import until
 
 
-@pytest.mark.parametrize(("sent", "watched"), [("VP8", None), ("H264", None), ("VP8", "H264")])
+@pytest.mark.parametrize(
+    ("sent", "watched"),
+    [*((codec, None) for codec in ("VP8", "H264", "VP9")), ("VP8", "H264"), ("AV1", "VP8")],
+)
 async def test_a_low_rate_is_filled_in_order(warm, sent, watched):
     await warm.publish(codec=sent)
     viewer = await warm.watch(codec=watched)

@@ -30,7 +30,7 @@ def without(prefix):
         (without("a=rtcp-mux"), 400, "RTCP mux"),
         (without("a=mid:0"), 400, "groups a media section"),
         (without("a=setup"), 400, "DTLS"),
-        (lambda sdp: sdp.replace("VP8/", "VP9/"), 422, "video is VP9; the relay needs VP8"),
+        (lambda sdp: sdp.replace("VP8/", "H265/"), 422, "video is H265; the relay needs VP8"),
         (lambda sdp: sdp.replace("opus/", "speex/"), 422, "needs Opus"),
         (lambda sdp: sdp.replace("sendonly", "recvonly"), 422, "no sendonly video"),
         (lambda sdp: sdp.replace("m=audio", "m=video"), 422, "2 video sections"),

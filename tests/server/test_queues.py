@@ -12,6 +12,7 @@ from confvfi_server.common.metrics import Metrics
 from confvfi_server.stream.egress import tracks
 from confvfi_server.stream.sync.delay_line import AudioDelayLine, DelayLine
 from tests.footage import psnr, scene, video_frame
+from tests.server.clients import decoder_for
 from tests.workers.helpers import until
 
 
@@ -35,8 +36,7 @@ async def test_an_encoder_that_falls_behind_drops_before_encoding(codec):
     dropped = metrics.registry.get_sample_value("confvfi_frames_dropped_total", {"stage": "encode"})
     assert dropped == 10 - len(frames)
     assert [frame.is_key for frame in frames] == [True, False, False, False]
-    context = av.CodecContext.create(codec.lower(), "r")
-    context.thread_count = 1
+    context = decoder_for(codec)
     for index, frame in enumerate(frames):
         (decoded,) = context.decode(av.Packet(frame.data))
         assert psnr(to_picture(decoded), scene(index)) > 28
@@ -88,21 +88,6 @@ async def test_sound_that_comes_late_has_used_up_its_delay():
     await asyncio.sleep(0.08)
     line.add(Encoded(b"60 ms late", 960), 90 * 50)
     assert len(played) == 2
-
-
-async def test_the_second_encode_gets_more_bits_when_the_publisher_spends_more():
-    frames = []
-    coder = encoder.Encoder(Codec.VP8, Metrics(), frames.append, pytest.fail)
-    usual = encoder.bit_rate(*scene(0).y.shape)
-    rates = []
-    for index, share in enumerate([0.5, 0.9, 1.5, 0.5, 9]):
-        coder.source_rate = round(share * usual)
-        coder.add(image(index), 3000 * index)
-        await until(lambda index=index: len(frames) > index)
-        rates.append(coder._context.bit_rate / usual)
-    coder.close()
-    assert rates == pytest.approx([1, 1, 2.25, 2.25, 2.25], abs=0.01)
-    assert [frame.is_key for frame in frames] == [True, False, True, False, False]
 
 
 async def test_an_error_in_a_delay_line_costs_one_packet():

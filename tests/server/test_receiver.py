@@ -10,7 +10,12 @@ from confvfi_server.rtc.answer import tune_answer
 from confvfi_server.rtc.receive import receiver
 from confvfi_server.rtc.receive.assembler import MAX_PACKETS, Fragment
 
-KEYS = {Codec.VP8: b"\0\0\0\x9d\x01\x2a", Codec.H264: b"\0\0\0\1\x67s\0\0\0\1\x68s\0\0\0\1\x65"}
+KEYS = {
+    Codec.VP8: b"\0\0\0\x9d\x01\x2a",
+    Codec.H264: b"\0\0\0\1\x67s\0\0\0\1\x68s\0\0\0\1\x65",
+    Codec.VP9: b"\x08\x82\x49\x83\x42",
+    Codec.AV1: b"\x28\2\x08s\x30\x10",
+}
 
 
 class Wire:
@@ -36,7 +41,7 @@ class Wire:
 
     def frame(self, *, key=False, lose=(), ssrc=1, size=10, wait=33, start=None, rest=None):
         sent = self.sent.setdefault(ssrc, {})
-        start = start or (KEYS[self.codec] if key else b"\1")
+        start = start or (KEYS[self.codec] if key else b"\0\1\x30")
         for part, data in enumerate([start, rest or bytes([ssrc]) * size]):
             number = (65530 + len(sent)) % 2**16
             sent[number] = Fragment(data, 90 * self.ms, marker=part == 1)

@@ -28,7 +28,7 @@ from confvfi_server.settings.bridges import MediaMtxConfig
 from confvfi_server.settings.urls import below, shown
 
 _PAGE_SIZE = 1000
-_OTHER_VIDEO = {"AV1", "VP9", "H265", "MPEG-4 Video", "MPEG-1/2 Video", "M-JPEG"}
+_OTHER_VIDEO = {"H265", "MPEG-4 Video", "MPEG-1/2 Video", "M-JPEG"}
 _OTHER_AUDIO = {
     *("Vorbis", "MPEG-4 Audio", "MPEG-4 Audio LATM", "MPEG-1/2 Audio", "AC-3", "AC3"),
     *("Speex", "G726", "G722", "G711", "LPCM"),

@@ -31,7 +31,7 @@ class Decoder:
         on_failure: Callable[[], None],
     ) -> None:
         self.paused = False
-        context = av.CodecContext.create(codec.lower(), "r")
+        context = av.CodecContext.create("libdav1d" if codec is Codec.AV1 else codec.lower(), "r")
         assert isinstance(context, av.VideoCodecContext)
         self._context = context
         self._context.thread_count = 1  # frame threads each add a frame of delay
@@ -91,7 +91,7 @@ class Decoder:
         packet = av.Packet(encoded.data)
         packet.pts = encoded.timestamp
         try:
-            frames = self._context.decode(packet)
+            frames = self._context.decode(packet)[-1:]  # of spatial layers, the largest
         except av.FFmpegError:
             return None
         return None if any(frame.is_corrupt for frame in frames) else frames

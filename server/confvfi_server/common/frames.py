@@ -14,6 +14,8 @@ KEY_FRAME_INTERVAL = 300 * TICKS_PER_MS  # at least, however often viewers ask
 class Codec(StrEnum):
     VP8 = "VP8"
     H264 = "H264"
+    VP9 = "VP9"
+    AV1 = "AV1"
 
 
 @dataclass(frozen=True)

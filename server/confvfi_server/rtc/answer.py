@@ -3,12 +3,13 @@
 import re
 
 from confvfi_server.codecs.h264 import ProfileLevel
+from confvfi_server.common.frames import Codec
 from confvfi_server.rtc.offer import Format
 
 # In kb/s. Left to its default of 300, a browser needs half a minute to reach 720p.
 _START_BIT_RATE = 1500
 _SECTION = re.compile(r"^m=video .*?(?=^m=|\Z)", re.MULTILINE | re.DOTALL)
-_CODEC = re.compile(r"^a=rtpmap:(\d+) (?:VP8|H264)/", re.MULTILINE)
+_CODEC = re.compile(rf"^a=rtpmap:(\d+) (?:{'|'.join(Codec)})/", re.MULTILINE)
 _SIMULCAST = re.compile(r"^a=simulcast:send ([\w~;,-]+)\r?$", re.MULTILINE)
 
 

@@ -18,15 +18,18 @@ from confvfi_server.rtc.sdp import normalize
 MAX_LINES = 1000  # a browser writes about 250; aiortc's parser is quadratic in them
 _CANDIDATES = re.compile(r"^a=(candidate:|end-of-candidates).*\n?", re.MULTILINE)
 _NEEDED = {
-    "video": "VP8, or H.264 Baseline, Main or High (8-bit 4:2:0) in packetization mode 1",
+    "video": "VP8, VP9 or AV1 in profile 0, or H.264 Baseline, Main or High (8-bit 4:2:0) in "
+    "packetization mode 1",
     "audio": "Opus",
 }
 _CARRIED: dict[str, set[str]] = {"video": set(Codec), "audio": {"opus"}}
 _NOT_MEDIA = {"rtx", "red", "ulpfec", "flexfec-03", "cn", "telephone-event"}
+_EVERYWHERE = (Codec.VP8, Codec.H264)  # an encode in these is the likeliest to be shared
 _RTCP_TYPES = range(64, 96)  # with the marker bit, they read as RTCP (RFC 5761, section 4)
 
 hooks.accept_all_h264_profiles()
 hooks.accept_all_payload_types()
+hooks.accept_vp9_and_av1()
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,10 @@ class Offer:
     def choose(self, codec: Codec, profile: ProfileLevel | None = None) -> Format:
         """The first format that takes such a stream as it is, or at least its codec."""
 
-        def misfit(offered: Format) -> tuple[bool, bool]:
+        def misfit(offered: Format) -> tuple[bool, ...]:
             too_plain = bool(profile and offered.profile and not offered.profile.decodes(profile))
-            return offered.capability.name != codec, too_plain
+            name = offered.capability.name
+            return name != codec, too_plain and name == codec, name not in _EVERYWHERE
 
         return min(self.formats, key=misfit)
 
@@ -142,6 +146,8 @@ def _describe(codec: RTCRtpCodecParameters) -> str:
             raise malformed(error) from error
         if (mode := codec.parameters.get("packetization-mode", "0")) != "1":
             name += f" in packetization mode {mode}"
+    if (number := hooks.profile_number(codec)) != "0":
+        name += f" in profile {number}"
     if codec.payloadType in _RTCP_TYPES:
         name += f" as payload type {codec.payloadType}, which clashes with RTCP"
     if codec.clockRate != CLOCK_RATE and codec.mimeType.startswith("video"):

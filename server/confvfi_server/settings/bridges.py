@@ -133,7 +133,7 @@ class RtpSide(_Strict):
 
 class RtpConfig(_Bridge):
     kind: Literal["rtp"]
-    codec: Literal["VP8", "H264"]
+    codec: Literal["VP8", "H264", "VP9", "AV1"]
     source: RtpSide  # its ports are ours
     sink: RtpSide  # its ports are the peer's
     listen: IPvAnyAddress = _LOOPBACK

@@ -110,7 +110,7 @@ class Driver:
             return
         result: Image | Reason
         if isinstance(answer := future.result(), Picture):
-            result = Image(answer, job.request.before.like)
+            result = Image(answer, job.request.before.like, made=True)
         else:
             result = _REASONS.get(answer, Reason.WORKER_FAILED)
         self.pipeline.complete(job, result, now(), round(self.worker.compute_time * CLOCK_RATE))

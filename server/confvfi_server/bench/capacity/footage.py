@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from confvfi.timeline import CLOCK_RATE
-from confvfi_server.codecs.encoder import bit_rate
+from confvfi_server.codecs.rate_control import usual_rate
 
 FPS = 15
 _SECONDS = 6
@@ -49,7 +49,7 @@ def _encoder(width: int, height: int) -> av.VideoCodecContext:
     assert isinstance(encoder, av.VideoCodecContext)
     encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
     encoder.time_base, encoder.framerate = Fraction(1, CLOCK_RATE), Fraction(FPS)
-    encoder.bit_rate = round(_CAMERA_SHARE * bit_rate(width, height))
+    encoder.bit_rate = round(_CAMERA_SHARE * usual_rate(width, height))
     encoder.gop_size, encoder.thread_count = FPS * _SECONDS, 1
     encoder.options = {"deadline": "realtime", "cpu-used": "-8", "lag-in-frames": "0"}
     return encoder

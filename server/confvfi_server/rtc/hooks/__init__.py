@@ -6,6 +6,8 @@ from confvfi_server.rtc.hooks.negotiation import (
     accept_all_payload_types,
     accept_full_intra_requests,
     accept_layer_names,
+    accept_vp9_and_av1,
+    profile_number,
     usable_codecs,
 )
 from confvfi_server.rtc.hooks.packets import send_from
@@ -36,6 +38,7 @@ __all__ = [
     "accept_all_payload_types",
     "accept_full_intra_requests",
     "accept_layer_names",
+    "accept_vp9_and_av1",
     "adopt_socket",
     "ask_for_key_frame",
     "correct_sender_reports",
@@ -46,6 +49,7 @@ __all__ = [
     "on_sender_report",
     "outlive_consent",
     "packets_heard",
+    "profile_number",
     "receive_directly",
     "send_from",
     "take_socket",

@@ -2,16 +2,23 @@
 
 from dataclasses import replace
 
-from aiortc import RTCRtpCodecParameters, RTCRtpHeaderExtensionParameters, rtp, sdp
+from aiortc import (
+    RTCRtpCodecParameters,
+    RTCRtpHeaderExtensionParameters,
+    rtcpeerconnection,
+    rtp,
+    sdp,
+)
 from aiortc.codecs import CODECS, HEADER_EXTENSIONS
-from aiortc.rtcpeerconnection import find_common_codecs
-from aiortc.rtcrtpparameters import RTCRtcpFeedback
+from aiortc.rtcpeerconnection import find_common_codecs, is_codec_compatible
+from aiortc.rtcrtpparameters import ParametersDict, RTCRtcpFeedback
 
 from confvfi_server.codecs.h264 import HIGH, ProfileLevel
 from confvfi_server.rtc.hooks.patching import override
 
 # Chromium with no hardware decoder offers High only as part of High 4:4:4.
 _MAIN_AND_HIGH_PROFILES = ("4d001f", "640c1f", "64001f", "f4001f")
+_PROFILE_PARAMETERS = {"VP9": "profile-id", "AV1": "profile"}
 _CONSTRAINED_HIGH = 0x0C
 _parse_profile = sdp.parse_h264_profile_level_id
 _FIR = RTCRtcpFeedback("ccm", "fir")
@@ -26,14 +33,34 @@ def accept_all_h264_profiles() -> None:
         return _parse_profile(str(HIGH if is_high else offered))
 
     override(sdp, "parse_h264_profile_level_id", parse)
-    codecs = CODECS["video"]
-    baseline, rtx = codecs[2:4]
+    baseline = CODECS["video"][2]
     for profile in _MAIN_AND_HIGH_PROFILES:
-        parameters = baseline.parameters | {"profile-level-id": profile}
-        if all(codec.parameters != parameters for codec in codecs):
-            number = codecs[0].payloadType + len(codecs)  # type: ignore[operator]
-            codecs.append(replace(baseline, payloadType=number, parameters=parameters))
-            codecs.append(replace(rtx, payloadType=number + 1, parameters={"apt": number}))
+        _add_video_codec("video/H264", baseline.parameters | {"profile-level-id": profile})
+
+
+def accept_vp9_and_av1() -> None:
+    """Profile 0 of each. aiortc carries any codec's packets, but compares only H.264's profiles."""
+
+    def compatible(a: RTCRtpCodecParameters, b: RTCRtpCodecParameters) -> bool:
+        return is_codec_compatible(a, b) and profile_number(a) == profile_number(b)
+
+    override(rtcpeerconnection, "is_codec_compatible", compatible)
+    for name, parameter in _PROFILE_PARAMETERS.items():
+        _add_video_codec(f"video/{name}", {parameter: "0"})
+
+
+def profile_number(codec: RTCRtpCodecParameters) -> str:
+    """Of VP9 or AV1; "0" for other codecs."""
+    return str(codec.parameters.get(_PROFILE_PARAMETERS.get(codec.name.upper(), ""), "0"))
+
+
+def _add_video_codec(mime_type: str, parameters: ParametersDict) -> None:
+    codecs = CODECS["video"]
+    if all((codec.mimeType, codec.parameters) != (mime_type, parameters) for codec in codecs):
+        model, rtx = codecs[:2]
+        number = model.payloadType + len(codecs)  # type: ignore[operator]
+        codecs.append(replace(model, mimeType=mime_type, payloadType=number, parameters=parameters))
+        codecs.append(replace(rtx, payloadType=number + 1, parameters={"apt": number}))
 
 
 def accept_all_payload_types() -> None:

@@ -13,6 +13,7 @@ from aiortc import RTCRtpSender, rtp
 from aiortc.codecs.h264 import H264Encoder
 from aiortc.codecs.vpx import Vp8Encoder
 
+from confvfi_server.codecs import av1, vp9
 from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.rtc.hooks.patching import override
 
@@ -106,9 +107,11 @@ async def _send_all(sender: Any, take: Callable[[], Awaitable[Encoded]]) -> None
 
 
 def _payloads(codec: str, data: bytes, size: int, pictures: Iterator[int]) -> list[bytes]:
+    picture = next(pictures) % 2**15
     if codec == Codec.VP8:
-        picture = next(pictures) % 2**15
         return Vp8Encoder._packetize(data, max_payload_size=size, picture_id=picture)
     if codec == Codec.H264:
         return H264Encoder._packetize(H264Encoder._split_bitstream(data), max_payload_size=size)
-    return [data]
+    if codec == Codec.VP9:
+        return vp9.packetize(data, size, picture)
+    return av1.packetize(data, size) if codec == Codec.AV1 else [data]

@@ -5,16 +5,24 @@ from dataclasses import dataclass
 from aiortc.codecs.h264 import h264_is_keyframe
 from aiortc.codecs.vpx import vp8_is_keyframe
 
-from confvfi_server.codecs import h264
+from confvfi_server.codecs import av1, h264, vp9
 from confvfi_server.common.frames import Codec, Encoded
 
 MAX_PACKETS = 2048  # over 2 MB: enough for a 4K key frame
 _MAX_STARTS = 16
+_IS_KEY = {
+    Codec.VP8: vp8_is_keyframe,
+    Codec.H264: h264_is_keyframe,
+    Codec.VP9: vp9.is_key,
+    Codec.AV1: av1.is_key,
+}
+_STARTS_KEY = {Codec.VP8: vp8_is_keyframe, Codec.VP9: vp9.starts_key, Codec.AV1: av1.starts_key}
+_DEPACKETIZE = {Codec.VP9: vp9.depacketize, Codec.AV1: av1.depacketize}  # aiortc does the others
 
 
 @dataclass(frozen=True)
 class Fragment:
-    """The depacketized payload of one RTP packet."""
+    """The payload of one RTP packet, as aiortc hands it over."""
 
     data: bytes  # empty for padding
     timestamp: int
@@ -29,7 +37,7 @@ class Assembler:
 
     def __init__(self, codec: Codec, sprop: str = "") -> None:
         self.next: int | None = None  # the first packet of the next frame; None until a key frame
-        self._codec = codec
+        self._codec, self._is_key = codec, _IS_KEY[codec]
         self._fragments: dict[int, Fragment] = {}
         self._starts: set[int] = set()  # packets that may begin a key frame
         self._scanned: dict[int, int] = {}  # from a frame's first packet to the first one missing
@@ -95,21 +103,19 @@ class Assembler:
         return None
 
     def _join(self, start: int, end: int) -> bytes:
-        data = b"".join(self._fragments[number].data for number in range(start, end))
-        if self._codec is Codec.VP8:
+        payloads = [self._fragments[number].data for number in range(start, end)]
+        data = _DEPACKETIZE.get(self._codec, b"".join)(payloads)
+        if self._codec is not Codec.H264:
             return data
         whole = self._parameter_sets.complete(data)
         if h264_is_keyframe(data):
             self._sets_in_band = whole == data
         return whole
 
-    def _is_key(self, data: bytes) -> bool:
-        return (vp8_is_keyframe if self._codec is Codec.VP8 else h264_is_keyframe)(data)
-
     def _may_start_key(self, number: int) -> bool:
         data = self._fragments[number].data
-        if self._codec is Codec.VP8:
-            return vp8_is_keyframe(data)
+        if self._codec is not Codec.H264:
+            return _STARTS_KEY[self._codec](data)
         for unit in h264.nal_units(data):
             if h264.nal_type(unit) == h264.SPS:
                 return True
