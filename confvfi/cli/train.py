@@ -40,6 +40,9 @@ def train(
     ] = None,
     steps: Annotated[int | None, typer.Option(min=1)] = None,
     batch_size: Annotated[int | None, typer.Option(min=1)] = None,
+    crop: Annotated[
+        int | None, typer.Option(min=32, max=1024, help="The side of a sample, a multiple of 16.")
+    ] = None,
     learning_rate: Annotated[float | None, typer.Option(min=0)] = None,
     lpips: Annotated[
         float | None,
@@ -76,6 +79,8 @@ def train(
     from confvfi.training.recipes import find_recipe
     from confvfi.training.resuming import saved_settings
 
+    if crop and crop % 16:
+        raise ConfvfiError(f"--crop is {crop}, which is not a multiple of 16")
     device = find_devices(device)[0]
     start = resolve(fine_tune, device) if fine_tune else None
     recipe = read_info(start).recipe if start else recipe
@@ -95,6 +100,7 @@ def train(
     chosen: dict[str, Any] = {
         "steps": steps,
         "batch_size": batch_size,
+        "crops": crop and tuple((crop, shrink) for _, shrink in plan.crops),
         "learning_rate": learning_rate,
         "lpips_weight": lpips,
         "detail_weight": detail,

@@ -77,13 +77,11 @@ class GuidedSTDCNet(Network):
         context = self.context(fold(self.features(unfold(embedded, _FRAMES))))
         outputs = self.head(embedded + F.interpolate(context, scale_factor=2.0).to(embedded.dtype))
         outputs = outputs.to(torch.float32, memory_format=torch.contiguous_format)
-        outputs = outputs * motion_gate(before[0], after[0], _STILL)
+        moving = motion_gate(before[0], after[0], _STILL)
+        outputs = outputs * moving
         shifts, weights, mask, gates, residual, softness = outputs.split(self._outputs, 1)
 
-        grid = (
-            tap_grid(self.config, outputs.device)
-            * motion_gate(before[0], after[0], _STILL)[:, None, None]
-        )
+        grid = tap_grid(self.config, outputs.device) * moving[:, None, None]
         offsets = guess.offsets[:, :, None] + grid + shifts.unflatten(1, (2, -1, 2))
         mask = torch.sigmoid(torch.logit(guess.weights[:, :1], 1e-3) + 4 * mask)
         # Taps may weigh less than nothing, so a kernel can sharpen along any direction.

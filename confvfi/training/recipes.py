@@ -19,6 +19,8 @@ class Recipe:
     lpips_share: float = 0.5
     """Of a batch's samples, and `lpips_window` of a crop's side: VGG16 is costly."""
     lpips_window: float = 2 / 3
+    lpips_stages: int = 5
+    """Of VGG16. The first three teach nearly as much, in half the time."""
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: float = 2e-3
     final_learning_rate: float = 0.0
@@ -86,14 +88,22 @@ RECIPES = {
         _FOR_CALLS, steps=40_000, batch_size=48, crops=((160, 1), (160, 2), (160, 1), (96, 3))
     ),
     "pmcrnet": replace(
-        _FOR_CALLS, steps=60_000, batch_size=32, crops=((192, 1), (192, 2), (192, 1))
+        _FOR_CALLS,
+        steps=60_000,
+        batch_size=32,
+        crops=((192, 1), (192, 2), (192, 1)),
+        lpips_stages=3,
     ),
     "stdcnet": replace(
         _FOR_CALLS,
         steps=40_000,
         batch_size=24,
-        crops=((160, 1), (160, 2), (160, 1)),
+        crops=((160, 1),),
+        prediction_share=0.2,
         coarse_weight=0,
+        lpips_share=0.75,
+        lpips_window=1,
+        lpips_stages=3,
     ),
     "pmcrnet-paper": replace(
         _AS_PUBLISHED,
