@@ -4,15 +4,24 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.demo.people import PATIENCE_MS, Person
-from tests.e2e.conftest import CHROMIUM_FLAGS
+from tests.e2e.conftest import CHROMIUM_FLAGS, serving
 
 expect.set_options(timeout=PATIENCE_MS)
+
+ADMIN = "an-admin-token-for-these-tests"
 
 # Sound must play with no leave from a flag, as it does for a user.
 FLAGS = [flag for flag in CHROMIUM_FLAGS if "autoplay" not in flag] + [
     "--host-resolver-rules=MAP plain.test 127.0.0.1",
     "--no-proxy-server",
 ]
+
+
+@pytest.fixture(scope="module")
+def url():
+    # The wide budget keeps frames coming on a busy machine.
+    with serving("--budget-ms", "400", env={"CONFVFI_ADMIN_TOKEN": ADMIN}) as server:
+        yield server.url
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +51,8 @@ def visit(browser):
     context = browser.new_context(viewport={"width": 900, "height": 640}, device_scale_factor=0.3)
     people = []
 
-    def visit(url):
-        people.append(Person(context, url))
+    def visit(url, script=""):
+        people.append(Person(context, url, script))
         return people[-1]
 
     yield visit

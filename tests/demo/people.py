@@ -31,13 +31,14 @@ def fps_between(low, high):
 
 
 class Person:
-    def __init__(self, context, url):
+    def __init__(self, context, url, script=""):
         self.page = page = context.new_page()
         self.problems = []
         origin = re.match(r"https?://[^/]+", url)[0]
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: self.problems.append(error.stack))
         page.on("request", lambda sent: origin in sent.url or self.problems.append(sent.url))
+        page.add_init_script(script)
         page.goto(url)
         self.tiles = page.get_by_role("figure")
         self.alert = page.get_by_role("alert")
@@ -72,6 +73,13 @@ class Person:
         assert player.evaluate("player => !player.muted && !player.paused")
         peaks = (player.evaluate(LOUDNESS) for _ in range(15))
         assert any(peak is not None and (peak > 0.01) == sound for peak in peaks)
+
+    def fits(self, width):
+        """Whether, in a window of this width, nothing sticks out of the page or of its card."""
+        self.page.set_viewport_size({"width": width, "height": 640})
+        return self.page.locator("html, .card").evaluate_all(
+            "boxes => boxes.every((box) => box.scrollWidth <= box.clientWidth)"
+        )
 
     def invitation(self):
         self.press("Invite")

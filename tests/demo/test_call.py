@@ -1,17 +1,18 @@
 """Three people in Chromium, on a server with tokens."""
 
 import re
+import signal
 import socket
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.demo.conftest import ADMIN
 from tests.demo.people import fps_between
 from tests.e2e.conftest import serving
 
 pytestmark = pytest.mark.needs("chromium")
 
-ADMIN = "an-admin-token-for-these-tests"
 SETTINGS = {"CONFVFI_ADMIN_TOKEN": ADMIN, "CONFVFI_MAX_ROOM_SIZE": "3"}
 SETTINGS["CONFVFI_PEER_TIMEOUT_S"] = "60"  # a starved browser can be silent for many seconds
 MARKUP = "<img src=x>Cy"
@@ -41,6 +42,11 @@ def test_a_call_from_invitation_to_restart(visit):
         expect(cy.page.get_by_role("button", name="Join")).to_be_focused()
         cy.page.close()
         _controls_change_what_the_other_receives(ann, bo)
+        server.send_signal(signal.SIGSTOP)
+        try:
+            expect(ann.page.locator("#connection")).to_contain_text("not getting through")
+        finally:
+            server.send_signal(signal.SIGCONT)
 
     expect(ann.page.locator("#connection")).to_contain_text("The server does not answer")
     with serving(*options, env=SETTINGS):
@@ -48,15 +54,16 @@ def test_a_call_from_invitation_to_restart(visit):
         ann.comes_to_hear("Bo")  # whose new stream has never had a picture
         expect(bo.tile("Ann").get_by_label("Muted")).to_be_visible()
         expect(ann.page.locator("#connection")).to_be_empty()
-        bo.press("Compare Ann")
+        expect(bo.page.locator("#whose")).to_contain_text("Ann")  # who is still being compared
         expect(bo.page.locator("#verdict")).to_contain_text("smoothing is switched off")
 
 
 def _latecomers_are_told_why(visit, link):
-    late = visit(link).join()
-    expect(late.alert).to_have_text("This room is full: it holds 3 people.")
+    late = visit(link)
+    expect(late.page.locator("#waiting")).to_have_text(re.compile("Ann.*, .* and .* are in the"))
+    expect(late.join().alert).to_have_text("This room is full: it holds 3 people.")
     late.page.evaluate("location.hash = ''")
-    expect(late.join().alert).to_contain_text("needs a valid invitation")
+    expect(late.alert).to_contain_text("needs a valid invitation")
     late.page.close()
 
 
@@ -79,5 +86,10 @@ def _controls_change_what_the_other_receives(ann, bo):
     ann.page.wait_for_function(
         "() => document.querySelector('.sharing .smooth video').videoWidth > 320"
     )
+    assert ann.tile("Bo").bounding_box()["width"] > 660  # of 900
+    ann.press("Full screen: Bo")
+    expect(ann.page.locator(":fullscreen")).to_contain_text("Bo")
+    ann.press("Full screen: Bo")
     bo.press("Share screen")
     expect(ann.tile("Bo").locator(".cover")).to_be_visible()
+    expect(ann.page.locator("#panel")).to_be_visible()

@@ -11,6 +11,12 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+// Shows a problem until it is dismissed or replaced. An empty text clears it.
+export function complain(text) {
+  setText(byId("problem"), text);
+  byId("dismiss").onclick = () => complain("");
+}
+
 export const tokenInLink = () => new URLSearchParams(location.hash.slice(1)).get("token");
 
 export function legendEntry(label, colour) {

@@ -1,5 +1,10 @@
 // What a stream is doing, in plain words.
 
+export const rounded = (value, unit) =>
+  Number.isFinite(value) ? `${Math.round(value)} ${unit}` : "–";
+
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
 const MODES = {
   off: "Not filling: smoothing is switched off.",
   screen: "Not filling: a shared screen is passed on untouched, so that text stays sharp.",
@@ -26,11 +31,15 @@ const REASONS = {
   end: "the stream ended",
 };
 
-export function verdict({ mode, reason, input_fps: input, output_fps: output, controls }) {
+export function verdict(stream) {
+  const { mode, reason, input_fps: input, output_fps: output, controls } = stream;
+  if (stream.undecodable) return "Not filling: the video that arrives cannot be decoded.";
   if (MODES[mode]) return MODES[mode];
   if (!input) return "Not filling: no new pictures are arriving.";
   const filling = mode === "filling" && output > input + 1;
   const mostly = filling || (mode === "filling" && output > 0.9 * controls.fps);
+  if (!mostly && reason === "late" && controls.model !== "auto")
+    return `Not filling: ${controls.model} is too slow for this picture here. Choose auto.`;
   if (reason) return `${mostly ? "Holding some frames" : "Not filling"}: ${REASONS[reason]}.`;
   if (filling) return "Filling the gaps.";
   return mode === "filling" ? "No gaps just now." : "Nothing to fill: passed on as it came.";

@@ -1,5 +1,6 @@
 """The relay as a whole, for an operator: its state, its settings, and what has happened on it."""
 
+import time
 from dataclasses import dataclass
 from itertools import islice
 from typing import Annotated, Any
@@ -24,6 +25,7 @@ class MediaProcess:
 
 @dataclass(frozen=True)
 class Overview:
+    time: float  # Unix time
     draining: bool
     media_processes: list[MediaProcess]
     models: list[str]  # those that keep up with a call here
@@ -41,7 +43,7 @@ def overview_routes(relay: Relay) -> APIRouter:
         ]
         models = relay.models()
         slow = [model for model in relay.models(admin=True) if model not in models]
-        return Overview(relay.draining, processes, models, slow)
+        return Overview(time.time(), relay.draining, processes, models, slow)
 
     @router.get("/settings")
     async def show_settings() -> dict[str, Any]:

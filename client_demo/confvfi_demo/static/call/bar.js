@@ -1,24 +1,36 @@
-// The buttons under the call, and the invitation.
+// The buttons under the call.
 
-import { byId } from "../dom.js";
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+import { byId, complain } from "../dom.js";
 
 const isPressed = (id) => byId(id).ariaPressed === "true";
 
-export function wireBar(outgoing, devices, complain) {
+let closedForScreen = false;
+
+function showPanel(shown) {
+  byId("panel").hidden = !shown;
+  byId("tune").ariaExpanded = String(shown);
+  closedForScreen = false;
+}
+
+// The controls make way for a shared screen, and come back after it.
+export function makeWay(presenting) {
+  if (presenting && !byId("panel").hidden) {
+    showPanel(false);
+    closedForScreen = true;
+  } else if (!presenting && closedForScreen) showPanel(true);
+}
+
+export function wireBar(outgoing, devices) {
   outgoing.addEventListener("change", () => {
     byId("mute").ariaPressed = String(outgoing.flags.muted);
+    byId("hide").ariaPressed = String(!devices.pictureOn);
     byId("share").ariaPressed = String(outgoing.flags.sharing);
   });
   byId("mute").onclick = () => {
     if (outgoing.microphone) outgoing.setMuted(!isPressed("mute"));
     else complain("No microphone is on. Choose one under Controls.");
   };
-  byId("hide").onclick = () => {
-    byId("hide").ariaPressed = String(!isPressed("hide"));
-    devices.setPictureOn(!isPressed("hide"));
-  };
+  byId("hide").onclick = () => devices.setPictureOn(!devices.pictureOn);
   byId("share").hidden = !navigator.mediaDevices?.getDisplayMedia; // phones have none
   byId("share").onclick = async () => {
     if (outgoing.screen) return outgoing.setScreen(null);
@@ -35,29 +47,9 @@ export function wireBar(outgoing, devices, complain) {
     }
   };
 
-  const showPanel = (shown) => {
-    byId("panel").hidden = !shown;
-    byId("tune").ariaExpanded = String(shown);
-  };
   showPanel(matchMedia("(width >= 52rem) and (height >= 30rem)").matches);
   byId("tune").onclick = () => {
     showPanel(byId("panel").hidden);
     byId("harm").scrollIntoView({ block: "nearest" });
-  };
-}
-
-// The address bar always holds the invitation, and never a stronger token.
-export function wireInvitation() {
-  byId("local-only").hidden = !LOOPBACK.test(location.hostname);
-  byId("copy").hidden = !navigator.clipboard;
-  byId("invite").onclick = () => {
-    byId("link").value = location.href;
-    byId("copy").textContent = "Copy link";
-    byId("invitation").showModal();
-    byId("link").select();
-  };
-  byId("copy").onclick = async () => {
-    await navigator.clipboard.writeText(byId("link").value);
-    byId("copy").textContent = "Copied";
   };
 }

@@ -1,7 +1,7 @@
 // The two forms that act on your own stream: one spoils it, the other sets how it is repaired.
 
 import { api } from "../api.js";
-import { byId } from "../dom.js";
+import { byId, complain } from "../dom.js";
 import { CAN_STALL } from "./outgoing.js";
 
 export class Harm {
@@ -41,10 +41,9 @@ export class Smoothing {
   #wanted = {};
   #pass = null;
   #sending = Promise.resolve();
-  #complain;
+  #unanswered = 0;
 
-  constructor(outgoing, complain) {
-    this.#complain = complain;
+  constructor(outgoing) {
     // The page knows what it sends, so the relay has to guess only at a file.
     outgoing.addEventListener("change", () => {
       const isFile = outgoing.source?.video?.src;
@@ -54,7 +53,7 @@ export class Smoothing {
       else this.#wanted.screen = screen;
     });
     this.detach();
-    this.#fields.budget_ms.oninput = () => this.#showBudget();
+    this.#fields.budget_ms.oninput = ({ target }) => this.#showBudget(target.value);
     byId("smoothing").onchange = ({ target: { name, type, checked, value } }) => {
       this.#send({ [name]: { checkbox: checked, range: Number(value) }[type] ?? value });
     };
@@ -73,21 +72,30 @@ export class Smoothing {
     for (const field of this.#fields) field.disabled = true;
   }
 
+  // The operator, or our own last request, has changed the stream.
+  changed({ enabled, budget_ms: budget, fps, model }) {
+    if (this.#unanswered) return;
+    Object.assign(this.#wanted, { enabled, budget_ms: budget, fps });
+    if (this.#pass?.models.includes(model)) this.#wanted.model = model;
+    this.#show({ enabled, budget_ms: budget, model });
+  }
+
   // One at a time, so that the last change is the one that holds.
   #send(change) {
     const { stream, token } = this.#pass;
     const path = `streams/${stream}`;
     Object.assign(this.#wanted, change);
-    const sending = this.#sending.then(async () => {
+    this.#unanswered++;
+    this.#sending = this.#sending.then(async () => {
       const reply = await api("PATCH", path, token, change).catch((error) => {
         if (this.#pass?.stream !== stream) return null;
-        this.#complain(error.message);
+        complain(error.message);
         for (const name of Object.keys(change)) delete this.#wanted[name];
         return api("GET", path, token).catch(() => null);
       });
-      if (reply && sending === this.#sending) this.#show(reply.controls);
+      if (!--this.#unanswered && reply) this.#show(reply.controls);
     });
-    return (this.#sending = sending);
+    return this.#sending;
   }
 
   #show({ enabled, budget_ms: budget, model }) {
@@ -95,12 +103,15 @@ export class Smoothing {
     fields.enabled.checked = enabled;
     fields.budget_ms.max = Math.max(fields.budget_ms.max, budget);
     fields.budget_ms.value = budget;
+    if (![...fields.model.options].some((option) => option.value === model))
+      fields.model.add(Object.assign(new Option(model), { disabled: true })); // an admin's choice
     fields.model.value = model;
-    this.#showBudget();
+    this.#showBudget(budget);
   }
 
-  #showBudget() {
+  // The slider moves in steps, and the relay's value may lie between two.
+  #showBudget(budget) {
     const slider = this.#fields.budget_ms;
-    byId("budget-value").textContent = slider.ariaValueText = `${slider.value} ms`;
+    byId("budget-value").textContent = slider.ariaValueText = `${budget} ms`;
   }
 }

@@ -1,29 +1,31 @@
-// The lobby, and the way into and out of a call.
+// The way into and out of a call.
 
-import { byId, setText, tokenInLink } from "../dom.js";
-import { wireBar, wireInvitation } from "./bar.js";
+import { byId, complain, setText, tokenInLink } from "../dom.js";
+import { showLink } from "../invitation.js";
+import { makeWay, wireBar } from "./bar.js";
 import { Harm, Smoothing } from "./controls.js";
 import { Devices } from "./devices.js";
 import { Insight } from "./insight.js";
+import { Lobby, explainRefusal } from "./lobby.js";
 import { Outgoing } from "./outgoing.js";
 import { Seat } from "./seat.js";
 import { Stage } from "./stage.js";
 
-const EXPLANATIONS = {
-  401: "This room needs a valid invitation. Ask for a new link.",
-  403: "This invitation is not for this room. Ask for a new link.",
-};
+const STALLED = "Video is not getting through to the server. Still trying…";
 
-const complain = (text) => setText(byId("problem"), text);
 const room = location.pathname.split("/")[2] ?? inventRoom();
 const outgoing = new Outgoing();
-const devices = new Devices(outgoing, complain);
+const devices = new Devices(outgoing);
+const lobby = new Lobby(room, devices, outgoing);
 const harm = new Harm(outgoing);
-const smoothing = new Smoothing(outgoing, complain);
+const smoothing = new Smoothing(outgoing);
 const insight = new Insight();
-const stage = new Stage(outgoing, (person, compared) => {
-  insight.follow(person, person.stream === seat.pass.stream, compared);
-  seat.tell({ follow: person.stream });
+const stage = new Stage(outgoing, {
+  follow(person, compared) {
+    insight.follow(person, person.stream === seat.pass.stream, compared);
+    seat.tell({ follow: person.stream });
+  },
+  presenting: makeWay,
 });
 let seat = null;
 
@@ -42,14 +44,7 @@ function showCall(inCall) {
   if (inCall) byId("sources").append(byId("devices"));
   else byId("join").before(byId("devices"));
   (inCall ? byId("call").querySelector("h1") : byId("join")).focus();
-  showPreview();
-}
-
-function showPreview() {
-  const track = byId("lobby").hidden ? null : outgoing.video;
-  byId("preview").srcObject = track && new MediaStream([track]);
-  byId("preview").classList.toggle("mirrored", Boolean(outgoing.source?.track));
-  byId("preview-note").hidden = Boolean(track);
+  lobby.showPreview();
 }
 
 const events = {
@@ -69,7 +64,16 @@ const events = {
     stage.show(people, seat.pass);
     harm.setAlone(people.length === 1);
   },
-  status: (message) => insight.show(message),
+  status(message) {
+    insight.show(message);
+    if (message.stream) stage.showStatus(message.stream);
+  },
+  controls: (controls) => smoothing.changed(controls),
+  stalled(stalled) {
+    // What is known of an earlier failure says more.
+    if (!stalled || !byId("connection").textContent)
+      setText(byId("connection"), stalled ? STALLED : "");
+  },
   lost(reason) {
     setText(byId("connection"), `${reason} Reconnecting…`);
     clearCall();
@@ -89,12 +93,9 @@ async function join() {
   seat = new Seat(room, byId("name").value, tokenInLink(), outgoing, events);
   byId("join").textContent = "Joining…";
   if (devices.closed) devices.open();
-  await seat.stay().catch((error) => complain(EXPLANATIONS[error.status] ?? error.message));
+  await seat.stay().catch((error) => complain(explainRefusal(error) ?? error.message));
   clearCall();
-  if (seat.pass) {
-    devices.close();
-    byId("preview-note").textContent = "You have left. Your camera and microphone are off.";
-  }
+  if (seat.pass) devices.close();
   seat = null;
   harm.setAlone(false);
   setText(byId("connection"), "");
@@ -102,14 +103,12 @@ async function join() {
   showCall(false);
 }
 
-outgoing.addEventListener("change", () => {
-  showPreview();
-  seat?.tell(outgoing.flags);
-});
+outgoing.addEventListener("change", () => seat?.tell(outgoing.flags));
 byId("entry").onsubmit = (event) => (event.preventDefault(), join());
 byId("leave").onclick = () => seat.leave();
 addEventListener("pagehide", () => seat?.leave());
 if (location.pathname !== "/") byId("room").textContent = room;
-wireBar(outgoing, devices, complain);
-wireInvitation();
-devices.open();
+// The address bar always holds the invitation, and never a stronger token.
+byId("invite").onclick = () => (byId("invitation").showModal(), showLink(location.href));
+wireBar(outgoing, devices);
+lobby.run();

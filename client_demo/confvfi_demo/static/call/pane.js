@@ -12,6 +12,7 @@ export class Pane {
   #session = null;
   #turn = 0;
   #counts = [];
+  #showStall = (stalled) => this.element.classList.toggle("stalled", stalled);
 
   constructor(element) {
     this.element = element;
@@ -19,10 +20,7 @@ export class Pane {
     // Sound has its own element: a video plays none until its first picture, if one ever comes.
     this.audio = element.querySelector("audio");
     this.video.onemptied = () => element.classList.remove("playing");
-    this.video.onresize = () => {
-      element.classList.toggle("playing", this.video.videoWidth > 0);
-      this.video.classList.toggle("upright", this.video.videoHeight > this.video.videoWidth);
-    };
+    this.video.onresize = () => element.classList.toggle("playing", this.video.videoWidth > 0);
   }
 
   // A local track, or nothing.
@@ -34,7 +32,8 @@ export class Pane {
   async watch(url, pass, kinds) {
     if (!this.#want(url)) return;
     for (const turn = this.#turn; turn === this.#turn; await pause(RETRY_MS)) {
-      const session = (this.#session = new Session(pass.ice_servers));
+      const session = (this.#session = new Session(pass.ice_servers, this.#showStall));
+      this.#showStall(false);
       for (const kind of kinds) {
         const { receiver } = session.peer.addTransceiver(kind, { direction: "recvonly" });
         this[kind].srcObject = new MediaStream([receiver.track]);
@@ -70,6 +69,7 @@ export class Pane {
     this.#session = this.video.srcObject = null;
     if (this.audio) this.audio.srcObject = null;
     this.#label("");
+    this.#showStall(false);
     return true;
   }
 

@@ -5,21 +5,25 @@ import { GONE, Refusal, pause } from "../api.js";
 import { Session } from "../session.js";
 
 const SILENCE_MS = 8000; // the server speaks several times a second
+const REMOVED = 410;
 const RETRY_MS = [250, 500, 1000, 2000];
 
 export class Seat {
-  // The server's welcome: { stream, token, invitation, ice_servers }.
+  // The server's welcome: { id, name, stream, token, invitation, models, ice_servers }.
   pass = null;
   // Lets a new connection replace our old one before the server has missed it.
-  #key = crypto.getRandomValues(new BigUint64Array(2)).join("");
+  #key;
   #socket = null;
   #state = {};
   #left = false;
   #hangUp = () => {};
 
-  // `on` has welcome(), live(), people(list), status(message) and lost(reason).
+  // `on` has welcome(), live(), people(list), status(message), controls(controls),
+  // stalled(stalled) and lost(reason).
   constructor(room, name, token, outgoing, on) {
     Object.assign(this, { room, name, token, outgoing, on });
+    this.#key =
+      sessionStorage[`removed ${room}`] ?? crypto.getRandomValues(new BigUint64Array(2)).join("");
   }
 
   // Resolves after leave(), and rejects when the room will not have us.
@@ -28,7 +32,8 @@ export class Seat {
       const began = performance.now();
       const error = await this.#connect();
       if (this.#left) return;
-      if (!this.pass || [401, 403].includes(error.status)) throw error;
+      if (error.status === REMOVED) sessionStorage[`removed ${this.room}`] = this.#key;
+      if (!this.pass || [401, 403, REMOVED].includes(error.status)) throw error;
       this.on.lost(error.message);
       if (performance.now() - began > SILENCE_MS) failures = 0;
       await pause(RETRY_MS[failures++] ?? RETRY_MS.at(-1));
@@ -59,7 +64,8 @@ export class Seat {
     };
     heard();
     socket.onopen = () => {
-      socket.send(JSON.stringify({ name: this.name, token: this.token, key: this.#key }));
+      const { name, token, pass } = this;
+      socket.send(JSON.stringify({ name, token, key: this.#key, former_name: pass?.name }));
     };
     socket.onclose = () => end(new Error(GONE));
     socket.onmessage = ({ data }) => {
@@ -68,9 +74,10 @@ export class Seat {
       if (message.type === "refusal") end(new Refusal(message.status, message.reason));
       if (message.type === "people") this.on.people(message.people);
       if (message.type === "status") this.on.status(message);
+      if (message.type === "controls") this.on.controls(message.controls);
       if (message.type === "welcome") {
         [this.pass, this.#socket] = [message, socket];
-        this.tell({ ...this.outgoing.flags, live: false });
+        this.tell({ ...this.outgoing.flags, live: false, stalled: false });
         this.on.welcome();
         this.#publish(ended)
           .catch((error) => error)
@@ -85,7 +92,10 @@ export class Seat {
   }
 
   async #publish(ended) {
-    const session = new Session(this.pass.ice_servers);
+    const session = new Session(this.pass.ice_servers, (stalled) => {
+      this.tell({ stalled });
+      this.on.stalled(stalled);
+    });
     ended.then(() => session.close());
     this.outgoing.sendOn(session);
     await session.connect(`/whip/${this.pass.stream}`, this.pass.token);

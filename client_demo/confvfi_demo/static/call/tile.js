@@ -11,6 +11,9 @@ export class Tile {
 
   constructor(onCompare) {
     this.#find(".compare").onclick = onCompare;
+    this.#find(".enlarge").hidden = !document.fullscreenEnabled;
+    this.#find(".enlarge").onclick = () =>
+      document.fullscreenElement ? document.exitFullscreen() : this.element.requestFullscreen();
     this.#find(".divider").oninput = ({ target }) => {
       this.element.style.setProperty("--split", `${target.value}%`);
     };
@@ -22,7 +25,9 @@ export class Tile {
     const { classList } = this.element;
     classList.toggle("compared", compared);
     classList.toggle("sharing", person.sharing);
+    classList.toggle("stalled", person.stalled && person.live);
     this.element.ariaLabel = name;
+    this.#find(".enlarge").ariaLabel = `Full screen: ${name}`;
     setText(this.#find(".name"), name);
     setText(this.#find(".avatar"), [...person.name][0].toUpperCase());
     setText(this.#find(".why"), person.live ? "" : "Connecting…");
@@ -38,6 +43,11 @@ export class Tile {
     if (relayed && compared) this.#original.watch(`${url}?variant=original`, pass, ["video"]);
     else this.#original.show(null);
     classList.toggle("mirrored", Boolean(own?.source?.track) && !person.sharing);
+  }
+
+  setFilled(filled) {
+    this.element.classList.toggle("filled", filled);
+    setText(this.#find(".smooth .variant"), filled ? "Smoothed" : "Not smoothed");
   }
 
   remove() {

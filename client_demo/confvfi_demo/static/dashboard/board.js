@@ -1,28 +1,36 @@
-// The dashboard's figures, charts and tables, from one poll of streams and workers.
+// The dashboard's warnings, figures, charts and tables, from one poll.
 
-import { byId, make, setText } from "../dom.js";
-import { verdict } from "../words.js";
+import { byId, setText } from "../dom.js";
+import { rounded } from "../words.js";
 import { Chart } from "./chart.js";
-import { Table } from "./table.js";
+import { warnings } from "./health.js";
+import { makeTables } from "./tables.js";
 
 const METHODS = ["real", "interpolated", "predicted", "held"];
 
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const mean = (items, value) => sum(items, value) / items.length;
 const most = (items, value) => (items.length ? Math.max(...items.map(value)) : NaN);
-const rounded = (value, unit) => (Number.isFinite(value) ? `${Math.round(value)} ${unit}` : "–");
 const delay = (stream) => stream.added_delay_ms;
 const load = (worker) => 100 * worker.load;
 
-function frozenTimeRemoved(streams) {
-  const before = sum(streams, (stream) => stream.frozen_seconds_before);
-  return rounded(100 * (1 - sum(streams, (stream) => stream.frozen_seconds_after) / before), "%");
+// In and out, over the streams that the metrics count too.
+function harmonicRates(streams) {
+  const counts = (stream) =>
+    stream.input_harmonic_fps &&
+    stream.output_harmonic_fps &&
+    stream.mode !== "screen" &&
+    stream.reason !== "unwatched";
+  const rate = (field) => 1 / mean(streams.filter(counts), (stream) => 1 / stream[field]);
+  return { in: rate("input_harmonic_fps"), out: rate("output_harmonic_fps") };
 }
 
 export class Board {
   #earlier = new Map();
   #polledAt = NaN;
-  #rates = new Chart("Frames a second, per stream", 40, { in: "real", out: "interpolated" });
+  #relay = null;
+  #tables = makeTables(() => this.#relay);
+  #rates = new Chart("Harmonic frame rate", 40, { in: "real", out: "interpolated" });
   #methods = new Chart(
     "Output frames a second",
     40,
@@ -30,46 +38,31 @@ export class Board {
   );
   #delays = new Chart("Added delay, ms", 200, { worst: "held", mean: "interpolated" });
   #loads = new Chart("Worker load, %", 100, { busiest: "held", mean: "interpolated" });
-  #workers = new Table(byId("workers"), {
-    Worker: (worker) => worker.index,
-    Device: (worker) => worker.device,
-    State: (worker) => worker.state,
-    Models: (worker) => worker.models.join(", "),
-    Streams: (worker) => worker.streams,
-    Load: (worker) => rounded(load(worker), "%"),
-    Queued: (worker) => worker.queued,
-    "Frames made": (worker) => worker.rendered.toLocaleString(),
-    Restarts: (worker) => worker.restarts,
-  });
-  #streams;
 
-  constructor(endStream) {
+  constructor() {
     byId("charts").append(
       ...[this.#rates, this.#methods, this.#delays, this.#loads].map((c) => c.element),
     );
-    const columns = {
-      Stream: (stream) => stream.name,
-      Video: (stream) => (stream.width ? `${stream.codec} ${stream.width}×${stream.height}` : "–"),
-      "In → out": (stream) =>
-        `${Math.round(stream.input_fps)} → ${rounded(stream.output_fps, "fps")}`,
-      Delay: (stream) => `${Math.round(delay(stream))} of ${stream.controls.budget_ms} ms`,
-      Model: (stream) => stream.model ?? "–",
-      Viewers: (stream) => stream.viewers,
-      Now: verdict,
-    };
-    const button = (name) =>
-      make("button", {
-        textContent: "End",
-        ariaLabel: `End ${name}`,
-        onclick: () => endStream(name),
-      });
-    this.#streams = new Table(byId("streams"), columns, button);
   }
 
-  show(streams, workers) {
+  show(poll) {
+    const { relay, streams, workers } = poll;
+    this.#relay = relay;
+    setText(byId("health"), warnings(poll).join("\n"));
+    this.#showFigures(streams, workers);
+    const processes = relay.media_processes.length > 1 ? relay.media_processes : [];
+    for (const [id, table] of this.#tables) table.show({ ...poll, processes }[id]);
+    const complete = relay.media_processes.every((process) => process.up);
+    const none = complete ? "Nobody is publishing." : "None in the media processes that answer.";
+    setText(byId("no-streams"), streams.length ? "" : none);
+  }
+
+  #showFigures(streams, workers) {
     const now = performance.now();
-    const filling = streams.filter((stream) => stream.mode === "filling");
-    setText(byId("removed"), frozenTimeRemoved(streams));
+    const filling = streams.filter((stream) => stream.model && stream.input_fps);
+    const rates = harmonicRates(streams);
+    const gain = rates.in ? `${Math.round(rates.in)} → ${rounded(rates.out, "fps")}` : "–";
+    setText(byId("harmonic"), gain);
     setText(byId("delay"), rounded(mean(filling, delay), "ms"));
     setText(byId("filling"), `${filling.length} of ${streams.length}`);
     setText(byId("viewers"), String(sum(streams, (stream) => stream.viewers)));
@@ -81,16 +74,9 @@ export class Board {
       (1000 * sum(streams, growth(method))) / (now - this.#polledAt),
     ];
     this.#methods.add(now, Object.fromEntries(METHODS.map(rate)));
-    this.#rates.add(now, {
-      in: mean(streams, (s) => s.input_fps),
-      out: mean(streams, (s) => s.output_fps),
-    });
+    this.#rates.add(now, rates);
     this.#delays.add(now, { worst: most(filling, delay), mean: mean(filling, delay) });
     this.#loads.add(now, { busiest: most(workers, load), mean: mean(workers, load) });
-
-    this.#streams.show(streams);
-    this.#workers.show(workers);
-    byId("no-streams").hidden = streams.length > 0;
     this.#earlier = new Map(streams.map((stream) => [stream.name, stream]));
     this.#polledAt = now;
   }

@@ -1,28 +1,21 @@
 // Polls the control API for the operator's page.
 
 import { api, pause } from "../api.js";
-import { byId, setText, tokenInLink } from "../dom.js";
+import { byId, complain, setText } from "../dom.js";
+import "../operator.js";
+import { wireInvitation } from "./actions.js";
 import { Board } from "./board.js";
 
 const POLL_MS = 1000;
+const FEW = 8;
 
-// The token lasts as long as the tab, and leaves the address bar at once.
-if (tokenInLink()) sessionStorage.token = tokenInLink();
-history.replaceState(null, "", location.pathname);
-
-const complain = (text) => setText(byId("problem"), text);
-const board = new Board(async (name) => {
-  if (!confirm(`End ${name}? Its publisher and viewers are disconnected.`)) return;
-  complain("");
-  await api("DELETE", `streams/${name}`, sessionStorage.token).catch(({ message }) =>
-    complain(message),
-  );
-});
+const board = new Board();
+let everything = false;
 
 function askForToken(reason) {
   complain(sessionStorage.token ? reason : "");
   sessionStorage.removeItem("token");
-  byId("board").hidden = true;
+  byId("board").hidden = byId("links").hidden = byId("health").hidden = true;
   byId("login").hidden = false;
   byId("token").focus();
   return new Promise((resolve) => {
@@ -38,18 +31,26 @@ function askForToken(reason) {
 
 async function poll() {
   const { token } = sessionStorage;
-  const [streams, workers] = await Promise.all(
-    ["streams", "workers"].map((path) => api("GET", path, token)),
+  const limit = everything ? "" : `?limit=${FEW}`;
+  const paths = ["relay", "streams", "workers", "bridges", `problems${limit}`, `summaries${limit}`];
+  const [relay, streams, workers, bridges, problems, summaries] = await Promise.all(
+    paths.map((path) => api("GET", path, token)),
   );
-  byId("board").hidden = false;
+  byId("board").hidden = byId("links").hidden = false;
   byId("start").hidden = Boolean(token); // a call would need an invitation
-  board.show(streams, workers);
+  byId("lifetime").hidden = !token; // without tokens, a link never expires
+  byId("more").hidden = everything || Math.max(problems.length, summaries.length) < FEW;
+  board.show({ relay, streams, workers, bridges, problems, summaries });
 }
+
+byId("more").onclick = () => (everything = true);
+wireInvitation();
 
 for (;;) {
   const error = await poll().catch((error) => error);
   const refused = [401, 403].includes(error?.status);
   setText(byId("connection"), error && !refused ? `${error.message} Trying again…` : "");
   byId("board").classList.toggle("stale", Boolean(error));
+  byId("health").hidden = Boolean(error);
   await (refused ? askForToken(error.message) : pause(POLL_MS));
 }

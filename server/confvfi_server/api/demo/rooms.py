@@ -23,6 +23,7 @@ class Presence:
     muted: bool = False
     camera_off: bool = False
     sharing: bool = False
+    stalled: bool = False  # their video connection has gone quiet
 
 
 @dataclass(eq=False)

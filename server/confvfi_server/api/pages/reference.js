@@ -1,17 +1,16 @@
-// A fragment is never sent to a server, so a token in one stays out of logs.
-const token = new URLSearchParams(location.hash.slice(1)).get("token");
-const headers = token ? { Authorization: `Bearer ${token}` } : {};
-const response = await fetch("/openapi.json", { headers });
+import { request } from "/static/api.js";
+import "/static/operator.js";
 
-if (response.ok) {
+const { token } = sessionStorage;
+
+try {
   const reference = SwaggerUIBundle({
     dom_id: "#reference",
-    spec: await response.json(),
+    spec: await (await request("GET", "/openapi.json", { token })).json(),
     validatorUrl: null,
     onComplete: () => token && reference.preauthorizeApiKey("HTTPBearer", token),
   });
-} else {
+} catch ({ message }) {
   document.querySelector("#notice").textContent =
-    `${await response.text()} (open this page as /docs#token=TOKEN)`;
-  addEventListener("hashchange", () => location.reload());
+    `${message} (open this page as /docs#token=TOKEN)`;
 }
