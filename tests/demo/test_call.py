@@ -1,7 +1,6 @@
 """Three people in Chromium, on a server with tokens."""
 
 import re
-import signal
 import socket
 
 import pytest
@@ -42,11 +41,7 @@ def test_a_call_from_invitation_to_restart(visit):
         expect(cy.page.get_by_role("button", name="Join")).to_be_focused()
         cy.page.close()
         _controls_change_what_the_other_receives(ann, bo)
-        server.send_signal(signal.SIGSTOP)
-        try:
-            expect(ann.page.locator("#connection")).to_contain_text("not getting through")
-        finally:
-            server.send_signal(signal.SIGCONT)
+        _a_silent_link_is_shown_to_both(ann, bo)
 
     expect(ann.page.locator("#connection")).to_contain_text("The server does not answer")
     with serving(*options, env=SETTINGS):
@@ -87,9 +82,19 @@ def _controls_change_what_the_other_receives(ann, bo):
         "() => document.querySelector('.sharing .smooth video').videoWidth > 320"
     )
     assert ann.tile("Bo").bounding_box()["width"] > 660  # of 900
+    ann.page.bring_to_front()
     ann.press("Full screen: Bo")
     expect(ann.page.locator(":fullscreen")).to_contain_text("Bo")
     ann.press("Full screen: Bo")
     bo.press("Share screen")
     expect(ann.tile("Bo").locator(".cover")).to_be_visible()
     expect(ann.page.locator("#panel")).to_be_visible()
+
+
+def _a_silent_link_is_shown_to_both(ann, bo):
+    stats = "RTCPeerConnection.prototype.getStats"
+    ann.page.evaluate(f"() => {{ window.stats = {stats}; {stats} = async () => new Map(); }}")
+    expect(ann.page.locator("#connection")).to_contain_text("not getting through")
+    expect(bo.tile("Ann").get_by_text("Connection lost")).to_be_visible()
+    ann.page.evaluate(f"() => {{ {stats} = window.stats; }}")
+    expect(ann.page.locator("#connection")).to_be_empty()

@@ -47,6 +47,13 @@ def test_the_operator_invites_watches_changes_and_removes_a_caller(visit, url):
     assert operator.fits(320)
     assert caller.fits(320)
 
+    def shed(route):
+        route.fulfill(json=[stream | {"shed": True} for stream in route.fetch().json()])
+
+    page.route("**/streams", shed)
+    expect(page.locator("#health")).to_contain_text("The CPU is short: 1 stream passed on")
+    page.unroute_all(behavior="wait")
+
     page.on("dialog", lambda dialog: dialog.accept())
     page.route("**/streams/*", lambda route: route.fulfill(status=503, body="Lost"), times=1)
     operator.press(f"End {LONG_NAME}")

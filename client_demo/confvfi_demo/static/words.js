@@ -38,7 +38,7 @@ export function verdict(stream) {
   if (!input) return "Not filling: no new pictures are arriving.";
   const filling = mode === "filling" && output > input + 1;
   const mostly = filling || (mode === "filling" && output > 0.9 * controls.fps);
-  if (!mostly && reason === "late" && controls.model !== "auto")
+  if (!mostly && ["late", "slow_model"].includes(reason) && controls.model !== "auto")
     return `Not filling: ${controls.model} is too slow for this picture here. Choose auto.`;
   if (reason) return `${mostly ? "Holding some frames" : "Not filling"}: ${REASONS[reason]}.`;
   if (filling) return "Filling the gaps.";

@@ -21,6 +21,7 @@ class StreamInfo(Status):
     started_at: float  # Unix time
     controls: Controls
     display_name: str | None  # the person's own choice of text: never trust it
+    shed: bool  # it is only forwarded, because its process is short of CPU
 
 
 class StreamChange(BaseModel):

@@ -1,9 +1,8 @@
 """The media host: one process's streams and sessions. The front calls it through a `Peer`."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
 from typing import Any, Protocol
@@ -14,13 +13,13 @@ from confvfi.errors import ConfvfiError
 from confvfi.pipeline.controls import Mode
 from confvfi.workers.client import PoolClient
 from confvfi.workers.ipc.rpc import Peer
-from confvfi.workers.stream import PoolStream
 from confvfi_server.common.errors import HttpError, not_live, too_many
 from confvfi_server.common.frames import Codec
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.records import Problem, Summary
 from confvfi_server.common.schemas import StreamChange, StreamInfo
 from confvfi_server.common.status import History
+from confvfi_server.host.entry import Entry
 from confvfi_server.host.memory import MemoryTrimmer
 from confvfi_server.host.reporting import Reporter
 from confvfi_server.host.sessions import Sessions
@@ -50,20 +49,6 @@ class FrontApi(Protocol):
 class Answer:
     sdp: str
     session_id: str
-
-
-@dataclass(eq=False)
-class Entry:
-    """A name that has been admitted, and then its stream."""
-
-    name: str
-    source: str
-    worker: PoolStream
-    started_at: float = field(default_factory=time.time)
-    display_name: str | None = None
-    released: bool = False
-    stream: BaseStream = field(init=False)
-    disconnect: Callable[[], None] = field(init=False)
 
 
 class MediaHost:
@@ -163,15 +148,7 @@ class MediaHost:
         self.release(entry)
 
     async def describe(self, name: str) -> StreamInfo:
-        entry = self._find(name)
-        return StreamInfo(
-            **vars(entry.stream.status()),
-            name=name,
-            source=entry.source,
-            started_at=entry.started_at,
-            controls=entry.stream.controls,
-            display_name=entry.display_name,
-        )
+        return self._find(name).describe()
 
     async def describe_all(self, names: Iterable[str]) -> list[StreamInfo]:
         """Those of them that are here."""

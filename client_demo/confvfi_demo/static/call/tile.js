@@ -1,6 +1,6 @@
 // One person: their smoothed video, and the original beside it when they are being compared.
 
-import { fromTemplate, setText } from "../dom.js";
+import { complain, fromTemplate, setText } from "../dom.js";
 import { Pane } from "./pane.js";
 
 export class Tile {
@@ -13,7 +13,10 @@ export class Tile {
     this.#find(".compare").onclick = onCompare;
     this.#find(".enlarge").hidden = !document.fullscreenEnabled;
     this.#find(".enlarge").onclick = () =>
-      document.fullscreenElement ? document.exitFullscreen() : this.element.requestFullscreen();
+      (document.fullscreenElement
+        ? document.exitFullscreen()
+        : this.element.requestFullscreen()
+      ).catch(() => complain("The browser did not allow full screen."));
     this.#find(".divider").oninput = ({ target }) => {
       this.element.style.setProperty("--split", `${target.value}%`);
     };
