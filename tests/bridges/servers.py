@@ -63,19 +63,21 @@ class MediaMtx(Server):
 class Janus(Server):
     SECRET, PIN = "change-me", "2468"
 
-    def __init__(self, folder, rooms):
-        self.folder, self.ports = folder, [free_port()]
-        self.url = f"http://127.0.0.1:{self.ports[0]}/janus"
-        for kind, name in (("plugins", "videoroom"), ("transports", "http")):
+    def __init__(self, folder, rooms, general=""):
+        """It has a network namespace to itself, and so the manual's own ports."""
+        self.folder, self.ports = folder, [8088, 8188]
+        self.url = "http://127.0.0.1:8088/janus"
+        for name in ("plugins/videoroom", "transports/http", "transports/websockets"):
+            kind, _, name = name.partition("/")
             library = next(Path("/usr/lib").glob(f"*/janus/{kind}/libjanus_{name}.so"))
-            (folder / kind).mkdir()
+            (folder / kind).mkdir(exist_ok=True)
             (folder / kind / library.name).symlink_to(library)
         folders = "".join(f'{k}_folder="{folder / k}"\n' for k in ("plugins", "transports"))
         files = {
-            "janus": f'general: {{\n{folders}api_secret="{self.SECRET}"\n}}\n'
+            "janus": f'general: {{\n{folders}api_secret="{self.SECRET}"\n{general}\n}}\n'
             "nat: { ignore_mdns=true }",
-            "janus.transport.http": f'general: {{ base_path="/janus"; http=true; '
-            f'ip="127.0.0.1"; port={self.ports[0]} }}',
+            "janus.transport.http": 'general: { base_path="/janus"; http=true; port=8088 }',
+            "janus.transport.websockets": "general: { ws=true; ws_port=8188 }",
             "janus.plugin.videoroom": example("janus", "")
             + "\n".join(
                 f'room-{room}: {{ pin="{self.PIN}"; {options} }}' for room, options in rooms.items()

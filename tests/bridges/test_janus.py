@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-_NAMESPACE = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child"]
+_NAMESPACE = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
 _NETWORK = """
 ip link set lo up
 ip link add call0 type veth peer name call1
@@ -18,12 +18,13 @@ exec "$@"
 """
 
 
-@pytest.mark.needs("janus", "unshare", "ip")
+@pytest.mark.needs("janus", "unshare", "ip", "chromium")
 @pytest.mark.timeout(400)
-def test_janus_cases():
+@pytest.mark.parametrize("name", ["janus_cases.py", "janus_browser_cases.py"])
+def test_janus(name):
     if subprocess.run([*_NAMESPACE, "sh", "-ec", _NETWORK, "-", "true"]).returncode:
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("this user may not make a network namespace")
-    cases = Path(__file__).with_name("janus_cases.py")
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", cases]
+    cases = Path(__file__).with_name(name)
+    command = [sys.executable, "-m", "pytest", "-qs", "--tb=short", "-pno:cacheprovider", cases]
     assert subprocess.run([*_NAMESPACE, "sh", "-ec", _NETWORK, "-", *command]).returncode == 0

@@ -86,12 +86,19 @@ export class Choice {
     return { show: this.#show, original: !(shown && wanted), copy: shown || wanted };
   }
 
-  /** The link cannot carry the copy, which has no smaller layers. @param {number} now */
+  /**
+   * The link cannot carry the copy, which has no smaller layers.
+   * @param {number} now
+   */
   noteLoss(now) {
     this.#shunnedUntil = now + this.#wait("loss", now - this.#shunnedUntil);
   }
 
-  /** Doubles while trouble recurs. @param {"stall" | "loss"} cause @param {number} calm */
+  /**
+   * Doubles while trouble recurs.
+   * @param {"stall" | "loss"} cause
+   * @param {number} calm
+   */
   #wait(cause, calm) {
     const wait = calm > 8 * this.#waits[cause] ? FIRST_WAIT_MS[cause] : this.#waits[cause];
     this.#waits[cause] = Math.min(2 * wait, LONGEST_WAIT_MS);
@@ -129,7 +136,7 @@ function lossMeter() {
 /**
  * Keeps choosing for one person.
  * @param {Person} person
- * @param {Options} [options]
+ * @param {Options} options
  * @returns {() => void} Stops it
  */
 export function choose(person, { minHeight = 300 } = {}) {
