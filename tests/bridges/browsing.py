@@ -42,7 +42,7 @@ async def site(folder, files, flags=()):
             page.on("pageerror", errors.append)
             await page.goto(f"http://127.0.0.1:{server.server_port}/")
             yield page
-            assert not errors
+            assert not errors, [error.stack for error in errors]
         server.shutdown()
 
 
@@ -84,4 +84,6 @@ class Tile:
         return max(later - earlier for earlier, later in pairwise(times))
 
     async def _read(self, kind):
-        return await self.page.evaluate(f"() => {{ try {{ return {self._seen}.{kind} }} catch {{ return [] }} }}")
+        return await self.page.evaluate(
+            f"() => {{ try {{ return {self._seen}.{kind} }} catch {{ return [] }} }}"
+        )

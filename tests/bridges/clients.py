@@ -10,10 +10,10 @@ from tests.server.clients import Client
 class Publisher(Client):
     """Its sound is real Opus, because MediaMTX reads each packet's duration."""
 
-    def __init__(self, http, codec="VP8", sound=False, zoom=1):
+    def __init__(self, http, codec="VP8", sound=False, zoom=1, track=None):
         super().__init__(http)
         if codec:
-            self.add(Pan(zoom), "sendonly", codec)
+            self.add(track or Pan(zoom), "sendonly", codec)
         if sound:
             self.add(AudioStreamTrack(), "sendonly", "opus")
 

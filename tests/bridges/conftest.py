@@ -11,6 +11,7 @@ from confvfi_server.api.services import Services
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.control.relay import Relay
 from confvfi_server.settings import Settings
+from tests.bridges.janus_users import ADDRESS
 from tests.bridges.servers import MediaMtx
 from tests.workers.helpers import soon
 
@@ -79,8 +80,8 @@ def headroom(monkeypatch):
 
 
 @pytest.fixture
-def media_address():
-    return "127.0.0.1"
+def media_address(request):
+    return ADDRESS if "janus" in request.fixturenames else "127.0.0.1"
 
 
 @pytest.fixture

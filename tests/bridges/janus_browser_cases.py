@@ -1,22 +1,17 @@
-"""A room of three in Chromium, with the real command and the shipped helper. Run by test_janus.py."""
+"""A room of three in Chromium, with the real command and the helper. Run by test_janus.py."""
 
 import asyncio
-import os
 import signal
 import subprocess
 from pathlib import Path
 from statistics import median
 
-import httpx
-import psutil
 import pytest
 
 from tests.bridges import manual
 from tests.bridges.browsing import STRICT, Tile, site
-from tests.bridges.janus_users import ADDRESS
 from tests.bridges.servers import Janus
-from tests.e2e.conftest import SERVE
-from tests.workers.helpers import soon
+from tests.bridges.serving import Relay
 
 SECONDS = 10 if STRICT else 3  # of each measurement
 FILES = {
@@ -25,51 +20,13 @@ FILES = {
 }
 
 
-class Relay:
-    """`confvfi serve`, in a process group of its own."""
-
-    def __init__(self, config):
-        self.command = [*SERVE, "--config", config, *([] if STRICT else ["--budget-ms", "400"])]
-
-    def start(self):
-        env = os.environ | {"CONFVFI_MEDIA_ADDRESSES": f'["{ADDRESS}"]'}
-        self.process = subprocess.Popen(self.command, env=env, process_group=0)
-
-    def signal(self, number):
-        os.killpg(self.process.pid, number)
-
-    def cpu_seconds(self):
-        front = psutil.Process(self.process.pid)
-        return sum(sum(one.cpu_times()[:2]) for one in [front, *front.children(recursive=True)])
-
-    async def copies(self, **states):
-        """Waits until it is warm, and its sources are in these states."""
-        give_up, found = soon(90), None
-        async with httpx.AsyncClient(base_url="http://127.0.0.1:8080", trust_env=False) as http:
-            while True:
-                try:
-                    (await http.get("/readyz")).raise_for_status()
-                    found = (await http.get("/api/v1/bridges/meeting")).json()["copies"]
-                except httpx.HTTPError:
-                    pass
-                else:
-                    if {copy["display_name"]: copy["state"] for copy in found} == states:
-                        return {copy["display_name"]: copy for copy in found}
-                assert soon(0) < give_up, found
-                await asyncio.sleep(0.1)
-
-
 @pytest.fixture
 async def relay(tmp_path):
     janus = await Janus(tmp_path, {}).start()
     # Over HTTP, Janus keeps a dead relay's copies for a minute: the harder case.
     config = manual.example("janus", "toml").replace("ws://127.0.0.1:8188", janus.url)
-    (tmp_path / "confvfi.toml").write_text(config)
-    relay = Relay(tmp_path / "confvfi.toml")
-    relay.start()
-    yield relay
-    if relay.process.poll() is None:
-        relay.signal(signal.SIGKILL)
+    with Relay(tmp_path, config, *([] if STRICT else ["--budget-ms", "400"])) as relay:
+        yield relay
     janus.kill()
 
 
@@ -78,7 +35,7 @@ async def page(tmp_path):
     lines = manual.example("janus", "js")
     module = f"const {{ janus, handleMessage }} = client;\n{lines}export {{ onmessage, onTile }};"
     camera = tmp_path / "camera.y4m"
-    source = os.environ.get("CAMERA") or "testsrc2=160x90:30:d=2"
+    source = "testsrc2=160x90:30:d=2"
     command = ["ffmpeg", "-v", "error", "-f", "lavfi", "-i", source, "-pix_fmt", "yuv420p", camera]
     await asyncio.to_thread(subprocess.run, command, check=True)
     flags = [f"--use-file-for-fake-video-capture={camera}"]
@@ -131,7 +88,10 @@ async def test_a_room_of_three_with_one_sender_at_10_fps(page, relay, report):
     await asyncio.sleep(SECONDS / 3)  # the browser lines sound and picture up by degrees
     since = await large.now()
     small, plain = await growth(
-        *(lambda name=name: page.evaluate(f"bytesReceived({name!r})") for name in ("cat", "unhelped"))
+        *(
+            lambda name=name: page.evaluate(f"bytesReceived({name!r})")
+            for name in ("cat", "unhelped")
+        )
     )
     report("fps", await large.fps(since), 28, 12)
     lag, own_lag = median(await large.lags(since)), median(await direct.lags(since))
@@ -143,6 +103,7 @@ async def test_a_room_of_three_with_one_sender_at_10_fps(page, relay, report):
     if STRICT:
         assert [copies[name]["totals"]["times_helped"] for name in ("bob", "cat")] == [0, 0]
 
+    relay.config.write_text(manual.example("janus", "toml"))
     for stop in (signal.SIGSTOP, signal.SIGKILL):
         since = await large.now()
         relay.signal(stop)
@@ -150,12 +111,17 @@ async def test_a_room_of_three_with_one_sender_at_10_fps(page, relay, report):
         assert await page.evaluate("({video, own} = people.bob.tiles.ann, video.srcObject === own)")
         report(f"s frozen after {stop.name}", await large.longest_gap("moves", since), 1, 2.9)
         [swapped_at, *_] = await large.times("swaps", since)
-        report("s until the original is heard", (await large.times("sounds", swapped_at))[0] - since, 1, 2.9)
+        report(
+            "s until the original is heard",
+            (await large.times("sounds", swapped_at))[0] - since,
+            1,
+            2.9,
+        )
         since = await large.now()
         relay.signal(signal.SIGCONT) if stop is signal.SIGSTOP else relay.start()
         report("s until it is smooth again", await large.smooth() - since, 5, 90)
     if STRICT:
         assert await page.evaluate("people.bob.tiles.cat.swaps") == 0
 
-    relay.process.terminate()
-    assert await asyncio.to_thread(relay.process.wait, 20) == 0  # drain_s is longer
+    relay.signal(signal.SIGKILL)  # it came back on a WebSocket, so its seat is free at once
+    await page.wait_for_function("() => people.unhelped.publishers.size === 3", timeout=20_000)

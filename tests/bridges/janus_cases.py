@@ -5,46 +5,16 @@ import json
 import socket
 
 import av
-import httpx
 import pytest
 
 from tests.bridges import manual
-from tests.bridges.janus_users import ADDRESS, Users
+from tests.bridges.janus_fixtures import MIXED, NARROW
 from tests.bridges.motion import assert_smooth, received
-from tests.bridges.servers import Janus, free_port
+from tests.bridges.servers import free_port
 from tests.server.clients import decoder_for
 from tests.workers.helpers import until
 
-TINY, NARROW, MIXED = 1, 2, 3
-ROOMS = {
-    TINY: "publishers=1",
-    NARROW: "bitrate=64000; publishers=3",
-    MIXED: 'videocodec="vp9,av1"; publishers=4',
-}
-
-
-@pytest.fixture
-async def janus(tmp_path):
-    assert {name for _, name in socket.if_nameindex()} >= {"call0"}, "run test_janus.py instead"
-    server = await Janus(tmp_path, ROOMS).start()
-    yield server
-    server.kill()
-
-
-@pytest.fixture
-def media_address():
-    return ADDRESS
-
-
-@pytest.fixture
-def config(janus):
-    return manual.bridge("janus", {8088: janus.ports[0]})
-
-
-@pytest.fixture
-async def users(janus, peers):
-    async with httpx.AsyncClient(trust_env=False, timeout=60) as http:
-        yield Users(janus, http, peers)
+pytest_plugins = ["tests.bridges.janus_fixtures"]
 
 
 @pytest.mark.usefixtures("headroom")
@@ -84,15 +54,19 @@ async def test_vp9_and_av1_are_copied_in_their_own_codec(config, users, sidecars
 
 
 async def test_it_returns_when_janus_does(janus, config, users, sidecars):
-    sidecar = await sidecars(bridges=[config])
+    sidecar = await sidecars(
+        bridges=[config, config | {"name": "http", "url": janus.url, "room": 1}]
+    )
     await users.publish(7)
     await sidecar.copying("meeting", 7)
     janus.kill()
-    status = await sidecar.in_state("meeting", "retrying")
-    assert status["last_error"]["cause"] == "unreachable"
+    for name in ("meeting", "http"):
+        await sidecar.status(name, lambda s: (s["last_error"] or {}).get("cause") == "unreachable")
+    assert (await sidecar.status("meeting"))["state"] == "retrying"
     await janus.start()
     await users.publish(9)
     await users.publishers("user 9", "confvfi:9:user 9")
+    await sidecar.in_state("http", "waiting")
     await sidecar.delete("meeting")
     await users.publishers("user 9")
 
@@ -100,6 +74,7 @@ async def test_it_returns_when_janus_does(janus, config, users, sidecars):
 async def test_mistakes_are_named(janus, config, users, sidecar):
     for change, cause, words in [
         ({"url": f"{janus.url}x/y"}, "wrong_url", "janusx/y"),
+        ({"url": "ws://127.0.0.1:8088"}, "wrong_url", "WebSocket"),
         ({"api_secret": "guess"}, "bad_secret", "secret"),
         ({"pin": "1357"}, "bad_secret", "pin"),
         ({"room": 99}, "no_such_room", "99"),

@@ -24,13 +24,13 @@ class Users:
         self.janus, self.http, self.peers = janus, http, peers
         self.transactions = map(str, itertools.count())
 
-    async def publish(self, feed, room=1234, **options):
+    async def publish(self, feed, room=1234, edit=str, token=None, **options):
         client = self.peers(Publisher(self.http, **options))
-        join = {"ptype": "publisher", "id": feed, "display": f"user {feed}"}
-        offer = {"type": "offer", "sdp": await describe(client), "trickle": False}
+        join = {"ptype": "publisher", "id": feed, "display": f"user {feed}", "token": token or ""}
+        offer = {"type": "offer", "sdp": edit(await describe(client)), "trickle": False}
         client.handle = await self.attach()
         reply = await self.ask(client.handle, "joinandconfigure", room, offer, **join)
-        answer = reply["jsep"]["sdp"]
+        answer = reply["jsep"]["sdp"].replace("H265", "VP8")
         await client.peer.setRemoteDescription(RTCSessionDescription(answer, "answer"))
         return client
 
@@ -43,9 +43,9 @@ class Users:
         await self.ask(handle, "start", room, {"type": "answer", "sdp": await describe(viewer)})
         return viewer
 
-    async def publishers(self, *displays, room=1234):
+    async def publishers(self, *displays, room=1234, patience=60):
         """Waits for exactly these, and returns their feeds."""
-        handle, give_up = await self.attach(), soon(60)
+        handle, give_up = await self.attach(), soon(patience)
         while True:
             reply = await self.ask(handle, "listparticipants", room)
             found = reply["plugindata"]["data"]["participants"]
@@ -53,6 +53,15 @@ class Users:
             if sorted(display for display, _ in feeds) == sorted(displays):
                 return dict(feeds)
             assert soon(0) < give_up, feeds
+            await asyncio.sleep(0.1)
+
+    async def alone(self, room):
+        """Waits until nobody at all is in the room."""
+        handle, give_up = await self.attach(), soon(60)
+        while (await self.ask(handle, "listparticipants", room))["plugindata"]["data"][
+            "participants"
+        ]:
+            assert soon(0) < give_up
             await asyncio.sleep(0.1)
 
     async def attach(self):

@@ -20,7 +20,9 @@ exec "$@"
 
 @pytest.mark.needs("janus", "unshare", "ip", "chromium")
 @pytest.mark.timeout(400)
-@pytest.mark.parametrize("name", ["janus_cases.py", "janus_browser_cases.py"])
+@pytest.mark.parametrize(
+    "name", ["janus_cases.py", "janus_room_cases.py", "janus_browser_cases.py"]
+)
 def test_janus(name):
     if subprocess.run([*_NAMESPACE, "sh", "-ec", _NETWORK, "-", "true"]).returncode:
         stop = pytest.fail if os.environ.get("CI") else pytest.skip

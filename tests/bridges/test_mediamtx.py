@@ -2,11 +2,12 @@ import av
 import httpx
 import pytest
 
+from confvfi_server.bridges.mediamtx import _Path
 from tests.bridges import manual
 from tests.bridges.clients import Publisher, Viewer
 from tests.bridges.motion import assert_smooth, received
 from tests.bridges.servers import free_port
-from tests.server.clients import decoder_for
+from tests.server.clients import Camera, decoder_for
 from tests.workers.helpers import until
 
 pytestmark = pytest.mark.needs("mediamtx")
@@ -147,3 +148,23 @@ async def test_a_codec_that_cannot_be_carried_is_named(mediamtx, users, sidecar,
     one = manual.bridge("whep-whip", mediamtx.for_manual)
     cause, _ = await sidecar.error_of(one | {"source": f"{mediamtx.webrtc}/live/mpeg4/whep"})
     assert cause == "codec"
+
+
+def test_a_path_is_read_by_its_new_names_or_its_old():
+    new = {
+        "available": True,
+        "availableTime": "t",
+        "tracks2": [{"codec": "VP8", "codecProps": None}],
+    }
+    old = {"ready": True, "readyTime": "t", "tracks": ["VP8"]}
+    assert _Path(name="a", **new) == _Path(name="a", **old)
+
+
+async def test_on_demand_only_a_choppy_source_has_a_copy(mediamtx, users, sidecar):
+    await sidecar.make(manual.bridge("mediamtx", mediamtx.for_manual) | {"mode": "on_demand"})
+    await users.publish("live/choppy")
+    await users.publish("live/healthy", track=Camera(30))
+    await sidecar.status(
+        "studio", lambda s: sorted(c["state"] for c in s["copies"]) == ["live", "watching"]
+    )
+    assert list(sidecar.relay.streams) == ["studio.choppy"]

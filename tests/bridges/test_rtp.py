@@ -1,7 +1,9 @@
 import asyncio
+import shutil
 import signal
 import socket
 import statistics
+from pathlib import Path
 
 import av
 import pytest
@@ -14,6 +16,7 @@ from tests.bridges.motion import FPS, PERIOD, assert_smooth, instant, picture
 from tests.bridges.rtp_peer import Peer, Socket
 from tests.bridges.servers import free_port
 from tests.footage import write_video
+from tests.server.conftest import Rig
 from tests.workers.helpers import until
 
 FFMPEG = ("ffmpeg", "-v", "error")
@@ -83,6 +86,13 @@ async def test_ffmpeg_gets_a_smooth_copy_and_may_leave_and_return(ports, sidecar
     with av.open(tmp_path / "copy.nut") as recording:
         assert max(frame.to_ndarray().max() for frame in recording.decode(audio=0)) > 0.05
     await publish()
+    await sidecar.in_state("plain", "live")
+
+
+@pytest.mark.needs("ffmpeg")
+async def test_the_manuals_ffmpeg_command_feeds_its_bridge(ports, sidecar, spawn):
+    await sidecar.make(manual.bridge("rtp", ports))
+    await spawn("sh", "-c", f"exec {manual.example('rtp', 'sh', ports)}")
     await sidecar.in_state("plain", "live")
 
 
@@ -180,3 +190,35 @@ async def test_a_silent_source_has_left(peer, playing, sidecar):
     source.cancel()
     await sidecar.in_state("plain", "waiting")
     assert not sidecar.relay.streams
+
+
+async def test_sigterm_withdraws_copies_and_does_not_wait_for_them(peer):
+    rig = Rig(bridges=[peer.config], drain_s=3600)
+    await rig.listen()
+    playing = asyncio.create_task(peer.play())
+    await until(lambda: peer.copied(3))
+    rig.server.handle_exit(signal.SIGTERM, None)
+    await asyncio.wait_for(rig.serving, 60)
+    await until(lambda: peer.sink.reports(rtp.RtcpByePacket))
+    playing.cancel()
+
+
+@pytest.mark.needs("node")
+async def test_the_mediasoup_example_follows_the_copy_and_falls_back(peer, tmp_path):
+    rig = Rig()
+    port = int((await rig.listen()).partition(":")[2])
+    (tmp_path / "example.mjs").write_text(manual.example("mediasoup", "js", {8080: port}))
+    stand_in = shutil.copy(Path(__file__).with_name("mediasoup.mjs"), tmp_path)
+    pipes = dict.fromkeys(("stdin", "stdout"), asyncio.subprocess.PIPE)
+    node = await asyncio.create_subprocess_exec("node", stand_in, str(peer.port), **pipes)
+    try:
+        for _ in range(2):
+            playing = asyncio.create_task(peer.play())
+            assert await node.stdout.readline() == b"video 1001, audio 1002\n"
+            playing.cancel()
+            assert await node.stdout.readline() == b"video original, audio original\n"
+    finally:
+        node.stdin.close()  # the person leaves
+    assert await node.wait() == 0
+    assert (await rig.http.get("/api/v1/bridges")).json() == []
+    await rig.close()

@@ -1,5 +1,6 @@
 """Whether a copy would help a source, judged by its timing alone. Pure: it is handed the time."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -41,7 +42,7 @@ class Demand:
         self._rest = Backoff(_SHORTEST_REST, _LONGEST_REST)
         self._arrived: int | None = None
         self._recovered_at: int | None = None
-        self._wanted_until = self._resting_until = 0.0
+        self._wanted_until = self._resting_until = -math.inf
         self._watched = self._helped = self._times = self._new_frames = self._gaps = 0
         self._delays = 0.0
 
@@ -67,9 +68,9 @@ class Demand:
             self.wanted, self._recovered_at = False, now
 
     def decline(self, now: int) -> None:
-        """A copy turned out not to help, as with a screen share. Each time, it rests longer."""
+        """A copy turned out not to help, as with a screen share. A relapse rests it longer."""
+        self._rest.note_failure(relapse=now < self._resting_until + _SHORTEST_REST)
         self.wanted, self._resting_until = False, now + self._rest.wait
-        self._rest.double()
 
     @property
     def totals(self) -> Totals:

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from confvfi_server.common.frames import Codec
 from confvfi_server.common.schemas import StreamChange
 from confvfi_server.settings.urls import HttpOrWebSocketUrl, Url, secrets_in
 
@@ -133,7 +134,7 @@ class RtpSide(_Strict):
 
 class RtpConfig(_Bridge):
     kind: Literal["rtp"]
-    codec: Literal["VP8", "H264", "VP9", "AV1"]
+    codec: Codec
     source: RtpSide  # its ports are ours
     sink: RtpSide  # its ports are the peer's
     listen: IPvAnyAddress = _LOOPBACK

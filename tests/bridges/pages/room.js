@@ -19,7 +19,7 @@ window.join = async ({ name, sends, watches = {}, helped }) => {
       server: "ws://127.0.0.1:8188", apisecret: "change-me", iceServers: [], success: () => resolve(session),
     });
   });
-  const me = (people[name] = { tiles: {}, met: [], handles: [] });
+  const me = (people[name] = { tiles: {}, met: [], publishers: new Set(), handles: [] });
   const plain = janus.attach;
   janus.attach = ({ success, ...rest }) =>
     plain({ ...rest, success: (handle) => (me.handles.push(handle), success(handle)) });
@@ -47,7 +47,9 @@ window.join = async ({ name, sends, watches = {}, helped }) => {
 
   function handleMessage(message, jsep) {
     if (jsep) publisher.handleRemoteJsep({ jsep });
+    me.publishers.delete(message.unpublished ?? message.leaving);
     for (const one of message.publishers ?? []) {
+      me.publishers.add(one.id);
       me.met.push(one.display);
       if (one.display in watches) subscribe(one);
     }

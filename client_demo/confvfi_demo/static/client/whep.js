@@ -124,7 +124,9 @@ async function lasts(receiver, signal) {
 export function play(video, options) {
   /** @type {import("./choice.js").Feed} */ let shown = "original";
   const show = () => {
-    if (video.srcObject !== lines[shown].stream) video.srcObject = lines[shown].stream;
+    const { peer, stream } = lines[shown];
+    const open = peer && peer.signalingState !== "closed"; // or the last picture is better than none
+    if (open && video.srcObject !== stream) video.srcObject = stream;
   };
   const lines = {
     original: new Line(options.original, options, show),

@@ -24,7 +24,7 @@ from confvfi_server.bridges.attempt import Attempt, Watch
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.progress import POLL_SECONDS, NotLive
 from confvfi_server.bridges.rtp.peer import Peer
-from confvfi_server.common.frames import OPUS_CLOCK_RATE, Codec
+from confvfi_server.common.frames import OPUS_CLOCK_RATE
 from confvfi_server.rtc.hooks import PlainTransport
 from confvfi_server.settings.bridges import CopyWhen, RtpConfig, RtpTrack
 
@@ -80,7 +80,7 @@ class _Call:
     async def _receive(self) -> None:
         tracks = self._config.source.tracks
         receivers = {kind: self._receiver(kind, track) for kind, track in tracks.items()}
-        await self._copy.take(Codec(self._config.codec), receivers["video"], receivers.get("audio"))
+        await self._copy.take(self._config.codec, receivers["video"], receivers.get("audio"))
         for kind, track in tracks.items():
             encoding = RTCRtpDecodingParameters(ssrc=track.ssrc, payloadType=track.payload_type)
             codecs = [self._codec(kind, track)]
@@ -90,7 +90,7 @@ class _Call:
     async def _send(self) -> None:
         tracks = self._config.sink.tracks
         senders = {kind: self._sender(kind, track) for kind, track in tracks.items()}
-        viewer = self._copy.give(Codec(self._config.codec), senders)
+        viewer = self._copy.give(self._config.codec, senders)
         rtcp = RTCRtcpParameters(cname=secrets.token_hex(8))  # shared, so that they play in sync
         for kind, sender in senders.items():
             await sender.send(RTCRtpSendParameters([self._codec(kind, tracks[kind])], rtcp=rtcp))
