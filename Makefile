@@ -45,5 +45,5 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	touch $@
 
 $(VENV)/.installed-test: $(VENV)/.installed
-	$(INSTALL) --editable ".[test,lint,lpips]"
+	$(INSTALL) --editable ".[test,lint,livekit,lpips]"
 	touch $@

@@ -12,4 +12,4 @@ export PIP_NO_CACHE_DIR=1
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 (cd "$1" && cp -r pyproject.toml README.md LICENSE confvfi server client_demo "$copy")
-"$2/bin/pip" install --constraint "$1/constraints.txt" --only-binary :all: "$copy"
+"$2/bin/pip" install --constraint "$1/constraints.txt" --only-binary :all: "${copy}[livekit]"

@@ -24,7 +24,8 @@ class Sidecar:
 
     def __init__(self, **settings):
         settings = Settings(**{"budget_ms": 1000} | settings)
-        self.relay = Relay(settings, WorkerPool(workers=1, device="cpu"), Metrics())
+        pool = WorkerPool(workers=1, device="cpu")
+        self.relay = Relay(settings, pool, Metrics(), settings.media_processes or 1)
         self.services = Services(self.relay)
         transport = httpx.ASGITransport(create_app(self.services))
         self.http = httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1:8080")

@@ -108,7 +108,7 @@ async def test_a_stalls_first_prediction_is_made_while_the_stream_is_still_forwa
 async def test_what_cannot_be_decoded_is_forwarded_without_begging_for_key_frames(bare):
     stream, viewer, _ = bare
     huge = b"\x10\x02\0\x9d\x01\x2a" + (8000).to_bytes(2, "little") * 2 + bytes(40)
-    assert decoder._MAX_PIXELS < 8000**2
+    assert decoder.MAX_PIXELS < 8000**2
     for index in range(3):
         stream.add_video(Encoded(huge, 3000 * index))
     await until(lambda: stream.video._decoder.undecodable)

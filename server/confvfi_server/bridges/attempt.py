@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from confvfi.timeline import CLOCK_RATE
 from confvfi.timeline.ticks import rtp_step
 from confvfi_server.bridges.progress import Progress, State
+from confvfi_server.common.timers import now
 from confvfi_server.host.media_host import MediaHost
 
 _CHECK_SECONDS = 0.02
@@ -54,19 +55,19 @@ class Attempt:
 
 
 class Watch(Attempt):
-    """A look at a source's timing. It has no stream, decodes nothing and asks for nothing."""
+    """A look at a source's timing. It has no stream."""
 
     connected_state = State.WATCHING
 
     def __init__(
-        self, media: MediaHost, progress: Progress, on_frame: Callable[[int], None]
+        self, media: MediaHost, progress: Progress, on_frame: Callable[[int, int], None]
     ) -> None:
         super().__init__(media, progress)
-        self._on_frame = on_frame
+        self.note_frame = on_frame  # takes its timestamp, and when it arrived
         self._newest: int | None = None
 
     def note_packet(self, timestamp: int) -> None:
         """A frame counts from its first packet. One from just before the newest is a resend."""
         if self._newest is None or not -CLOCK_RATE < rtp_step(self._newest, timestamp) <= 0:
             self._newest = timestamp
-            self._on_frame(timestamp)
+            self.note_frame(timestamp, now())

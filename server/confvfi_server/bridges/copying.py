@@ -1,18 +1,21 @@
 """One source's way into a stream and back out, for as long as both ends last."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from aiortc import RTCRtpReceiver, RTCRtpSender
 
+from confvfi.media.frames import Image
 from confvfi.tasks import Tasks
 from confvfi_server.bridges.attempt import Attempt
 from confvfi_server.bridges.progress import BridgeError, CannotTake, Cause, Progress, State
 from confvfi_server.common.frames import Codec
+from confvfi_server.host.entry import Entry
 from confvfi_server.host.media_host import MediaHost
 from confvfi_server.rtc import hooks, wiring
 from confvfi_server.settings.bridges import BridgeConfig, JanusConfig
+from confvfi_server.stream.decoded import DecodedStream
 from confvfi_server.stream.egress.channel import Variant
 from confvfi_server.stream.egress.viewer import Viewer
 from confvfi_server.stream.stream import Stream
@@ -24,7 +27,8 @@ class Copy(Attempt):
     """A source's stream, and its publication."""
 
     connected_state = State.LIVE
-    stream: Stream
+    entry: Entry
+    stream: Stream  # after `take`
 
     def __init__(
         self, name: str, config: BridgeConfig, media: MediaHost, progress: Progress
@@ -41,20 +45,23 @@ class Copy(Attempt):
 
     async def take(self, codec: Codec, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) -> None:
         """Call it before the receivers start."""
-        entry = await self.media.admit(self._name, self._config.kind)
-        self.cleanup.callback(self.media.release, entry)
         self.stream = self.media.open_stream(
-            entry,
+            await self._admit(),
             codec,
             has_audio=audio is not None,
             ask_for_key=partial(self._ask_for_key, video),
             disconnect=self._stream_ended,
         )
-        self.rename(self.display_name)
-        await self.media.change(self._name, self._config.controls)
+        await self._set_up()
         wiring.feed(self.stream, video, audio)
-        if self._progress.state is State.WAITING:
-            self._progress.reach(State.CONNECTING)
+
+    async def take_decoded(self, codec: str, send: Callable[[Image, int], None]) -> DecodedStream:
+        """For an SDK that does its own codecs, in place of `take` and `give`."""
+        entry, media = await self._admit(), self.media
+        stream = DecodedStream(codec, media.settings, entry.worker, media.metrics, send)
+        media.add_stream(entry, stream, self._stream_ended)
+        await self._set_up()
+        return stream
 
     async def first_picture(self) -> None:
         """An SFU that is given sound before any picture may settle for the sound alone."""
@@ -86,6 +93,17 @@ class Copy(Attempt):
         if isinstance(self._config, JanusConfig):  # its REMB is the room's cap, and no estimate
             hooks.on_reception_report(senders["video"], limit, lambda _: None, lambda _: None)
         return viewer
+
+    async def _admit(self) -> Entry:
+        self.entry = await self.media.admit(self._name, self._config.kind)
+        self.cleanup.callback(self.media.release, self.entry)
+        return self.entry
+
+    async def _set_up(self) -> None:
+        self.rename(self.display_name)
+        await self.media.change(self._name, self._config.controls)
+        if self._progress.state is State.WAITING:
+            self._progress.reach(State.CONNECTING)
 
     def _ask_for_key(self, video: RTCRtpReceiver) -> None:
         self._tasks.start(hooks.ask_for_key_frame(video))

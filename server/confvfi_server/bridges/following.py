@@ -152,9 +152,9 @@ class _Following:
             finally:
                 self._copy = None
 
-    def _note_frame(self, timestamp: int) -> None:
+    def _note_frame(self, timestamp: int, arrived: int) -> None:
         was = self._demand.wanted
-        self._demand.note_frame(timestamp, now())
+        self._demand.note_frame(timestamp, arrived)
         if self._demand.wanted != was:
             self._steer()
 
@@ -162,7 +162,7 @@ class _Following:
         """Timing alone cannot tell a screen share, nor whether the relay has time for it."""
         idle = False
         if self._copy and self._copying.state is State.LIVE:
-            status = self._copy.stream.status()
+            status = self._copy.entry.stream.status()
             idle = status.reason in _NO_HELP and status.output_fps <= status.input_fps + 1
         self._idle_reports = self._idle_reports + 1 if idle else 0
         if self._idle_reports == _IDLE_REPORTS:

@@ -10,6 +10,7 @@ from confvfi_server.bridges import whep_whip
 from confvfi_server.bridges.bridge import Bridge
 from confvfi_server.bridges.follower import FollowedSource
 from confvfi_server.bridges.janus import rooms as janus
+from confvfi_server.bridges.livekit import rooms as livekit
 from confvfi_server.bridges.mediamtx import MediaMtx
 from confvfi_server.bridges.metrics import BridgeMetrics
 from confvfi_server.bridges.progress import BridgeError
@@ -21,6 +22,7 @@ from confvfi_server.settings.bridges import (
     ALL_ROOMS,
     BridgeConfig,
     JanusConfig,
+    LiveKitConfig,
     MediaMtxConfig,
     RtpConfig,
     WhepWhipConfig,
@@ -94,6 +96,9 @@ async def _connect(bridge: Bridge, config: BridgeConfig) -> None:
             bridge.discover(MediaMtx(bridge, config, Web(bridge.lasting)).search)
         case JanusConfig():
             bridge.discover(partial(janus.search, bridge, config, Web(bridge.lasting)))
+        case LiveKitConfig():
+            livekit.check_sdk()
+            bridge.discover(partial(livekit.search, bridge, config, Web(bridge.lasting)))
 
 
 def _clash(new: BridgeConfig, old: BridgeConfig) -> str | None:
@@ -102,6 +107,10 @@ def _clash(new: BridgeConfig, old: BridgeConfig) -> str | None:
     if isinstance(new, JanusConfig) and isinstance(old, JanusConfig):
         overlap = new.room == old.room or ALL_ROOMS in (new.room, old.room)
         return "follow the same room" if new.url == old.url and overlap else None
+    if isinstance(new, LiveKitConfig) and isinstance(old, LiveKitConfig):
+        overlap = any(map(new.follows, old.rooms)) or any(map(old.follows, new.rooms))
+        same_project = (new.url, new.api_key) == (old.url, old.api_key)
+        return "follow the same room" if same_project and overlap else None
     if isinstance(new, MediaMtxConfig) and isinstance(old, MediaMtxConfig) and new.api == old.api:
         pairs = ((new.sink_prefix, old.source_prefix), (old.sink_prefix, new.source_prefix))
         if any(a.startswith(b) or b.startswith(a) for a, b in pairs):

@@ -12,7 +12,7 @@ from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.common.metrics import Metrics
 
 MAX_QUEUED = 64  # a retransmission can release a second of frames at once
-_MAX_PIXELS = 4096 * 2304
+MAX_PIXELS = 4096 * 2304
 _KEYS_TO_TRY = 2
 
 
@@ -35,7 +35,7 @@ class Decoder:
         assert isinstance(context, av.VideoCodecContext)
         self._context = context
         self._context.thread_count = 1  # frame threads each add a frame of delay
-        self._context.options = {"max_pixels": str(_MAX_PIXELS)}
+        self._context.options = {"max_pixels": str(MAX_PIXELS)}
         self._dropped = metrics.dropped.labels("decode")
         self._deliver = deliver
         self._ask_for_key = ask_for_key

@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from fnmatch import fnmatchcase
 from ipaddress import IPv4Address
 from typing import Annotated, Literal, Self
 
@@ -33,6 +34,7 @@ Token = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 PayloadType = Annotated[int, Field(ge=96, le=127)]
 Ssrc = Annotated[int, Field(ge=0, lt=2**32)]
+RoomPattern = Annotated[str, Field(min_length=1, max_length=256)]
 Prefix = Annotated[str, Field(pattern=r"^([\w~-][\w.~-]*/?)*$", max_length=200)]
 
 
@@ -112,6 +114,19 @@ class JanusConfig(_WebRtcBridge):
     publishers: int | None = Field(None, ge=1)  # the limit of a room that is not listed
 
 
+class LiveKitConfig(_Bridge):
+    kind: Literal["livekit"]
+    mode: CopyWhen = CopyWhen.ON_DEMAND
+    url: HttpOrWebSocketUrl = "ws://127.0.0.1:7880"
+    api_key: str = Field(min_length=1, max_length=256)
+    api_secret: SecretStr = Field(min_length=1)
+    rooms: list[RoomPattern] = Field(min_length=1, max_length=1000)
+
+    def follows(self, room: str) -> bool:
+        """Only `*` is special in a pattern."""
+        return any(fnmatchcase(room, re.sub(r"[?[]", r"[\g<0>]", one)) for one in self.rooms)
+
+
 class RtpTrack(_Strict):
     port: Port
     rtcp_port: Port | None = None  # None: RTCP shares `port`
@@ -163,5 +178,6 @@ class RtpConfig(_Bridge):
 
 
 BridgeConfig = Annotated[
-    WhepWhipConfig | MediaMtxConfig | JanusConfig | RtpConfig, Field(discriminator="kind")
+    WhepWhipConfig | MediaMtxConfig | JanusConfig | LiveKitConfig | RtpConfig,
+    Field(discriminator="kind"),
 ]

@@ -8,6 +8,7 @@ from confvfi.timeline import Reason, Slot
 from confvfi.workers.stream import PoolStream
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.timers import now
+from confvfi_server.settings import Settings
 from confvfi_server.stream.base import BaseStream
 from confvfi_server.stream.driver import Driver, live_pipeline
 from confvfi_server.stream.stats import Stats
@@ -19,13 +20,13 @@ class DecodedStream(BaseStream):
     def __init__(
         self,
         codec: str,
-        controls: Controls,
+        settings: Settings,
         worker: PoolStream,
         metrics: Metrics,
         send: Callable[[Image, int], None],
     ) -> None:
         self.codec = codec
-        self.pipeline = live_pipeline(controls)
+        self.pipeline = live_pipeline(Controls(settings.fps, settings.budget_ms, settings.model))
         self.driver = Driver(self.pipeline, worker, self)
         self.stats = Stats(metrics, self.pipeline.timeline)
         self.shed = False
