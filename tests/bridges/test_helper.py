@@ -15,7 +15,9 @@ CLIENT = Path(confvfi_demo.__file__).with_name("static") / "client"
 @pytest.mark.needs("tsc")
 def test_its_types_hold():
     options = "--allowJs --noEmit --strict --skipLibCheck --target es2022 --lib es2022,dom"
-    subprocess.run(["tsc", *options.split(), *CLIENT.glob("*.js")], cwd=CLIENT, check=True)
+    # LiveKit's need the types of livekit-client, and are checked with its other tests.
+    modules = set(CLIENT.glob("*.js")) - set(CLIENT.glob("livekit*"))
+    subprocess.run(["tsc", *options.split(), *modules], cwd=CLIENT, check=True)
 
 
 @pytest.mark.needs("node")

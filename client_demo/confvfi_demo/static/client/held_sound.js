@@ -1,16 +1,18 @@
 // @ts-check
 // Holds a person's own sound back while their picture comes from a copy.
 
+/** @typedef {RTCRtpReceiver & {jitterBufferTarget?: number | null}} Sound */
+
 const MEASURE_MS = 500;
 const MAX_HOLD_MS = 4000; // the most that jitterBufferTarget takes
 
 export class HeldSound {
-  /** @type {RTCRtpReceiver | undefined} */ #held;
+  /** @type {Sound | undefined} */ #held;
   /** @type {number | null} */ #ownTarget = null;
   #buffered = { delay: 0, frames: 0, ms: 0, at: -Infinity };
 
   /**
-   * @param {RTCRtpReceiver | undefined} sound
+   * @param {Sound | undefined} sound
    * @param {RTCRtpReceiver | undefined} picture The copy's, while it is shown
    * @param {number} delay Of the copy behind the original, in milliseconds
    */
