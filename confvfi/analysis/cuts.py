@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from confvfi.media.picture import Plane
 
+Patches = NDArray[np.float32]  # a value for each few samples of a thumbnail
+
 _THUMBNAIL_PIXELS = 320 * 240
 _PATCH = 4
 
@@ -35,11 +37,10 @@ def change(before: MatLike, after: MatLike, depth: int = 8) -> float:
     return float(patches.max()) / (1 << depth - 8)
 
 
-def patch_energy(before: MatLike, after: MatLike, depth: int = 8) -> NDArray[np.float32]:
-    """The mean squared difference of two thumbnails in each patch, in 8-bit levels."""
+def patch_change(before: MatLike, after: MatLike) -> Patches:
+    """The root mean square of the difference of two thumbnails, in each patch."""
     difference = cv2.absdiff(before, after).astype(np.float32)
-    energy = _halve(_halve(np.square(difference, out=difference)))
-    return np.asarray(energy, np.float32) / 4 ** (depth - 8)  # type: ignore[no-any-return]
+    return np.sqrt(_halve(_halve(np.square(difference, out=difference))), dtype=np.float32)
 
 
 def is_cut(before: MatLike, after: MatLike) -> bool:
@@ -55,8 +56,14 @@ def is_cut(before: MatLike, after: MatLike) -> bool:
         return True
     return (
         _mismatch(first, second) > _CUT_MISMATCH
-        and _mismatch(first, _aligned(second, first)) > _CUT_MISMATCH
+        and _mismatch(first, aligned(second, first)) > _CUT_MISMATCH
     )
+
+
+def unmatched(before: MatLike, after: MatLike) -> tuple[float, float]:
+    """The share of a plane that no motion explains, and the first one's deviation."""
+    (first, _, deviation), (second, _, _) = _normalised(before), _normalised(after)
+    return float((cv2.absdiff(first, aligned(second, first)) > _CONTRAST / 3).mean()), deviation
 
 
 def _normalised(plane: MatLike) -> tuple[MatLike, float, float]:
@@ -74,7 +81,7 @@ def _mismatch(first: MatLike, second: MatLike) -> float:
     return cv2.norm(first, second, cv2.NORM_L1) / first.size / _CONTRAST
 
 
-def _aligned(moved: MatLike, fixed: MatLike) -> MatLike:
+def aligned(moved: MatLike, fixed: MatLike) -> MatLike:
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     estimator.setFinestScale(1)
     # Started from the shift of the whole picture, since a pan may outrun the local search.

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import av
-from cv2.typing import MatLike
 
 from confvfi.analysis.cuts import thumbnail
+from confvfi.analysis.masks import eight_bit
 from confvfi.analysis.text import Page
 from confvfi.media.frames import to_picture
-from confvfi.media.picture import Picture
+from confvfi.media.picture import Picture, Plane
+from confvfi.media.regions import Box, Mask, crop
 
 
 @dataclass(eq=False)
@@ -19,15 +20,19 @@ class Frame:
     decoded: av.VideoFrame
     time: int  # ticks since the first frame
     duration: int = 0  # ticks, if the file says
-    scene: int = 0  # counts the cuts and changes of text before it, once it is planned
+    tile: Box | None = None  # the only part that counts
+    # Known once it is planned:
+    scene: int = 0  # counts the discontinuities before it
+    held: Mask | None = None  # what must not be filled in the gap before it
 
     @cached_property
     def picture(self) -> Picture:
-        return to_picture(self.decoded)
+        whole = to_picture(self.decoded)
+        return crop(whole, self.tile) if self.tile else whole
 
     @cached_property
-    def thumbnail(self) -> MatLike:
-        return thumbnail(self.picture.y)
+    def thumbnail(self) -> Plane:
+        return eight_bit(thumbnail(self.picture.y), self.picture.depth)
 
     @cached_property
     def page(self) -> Page:

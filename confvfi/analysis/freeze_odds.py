@@ -12,10 +12,10 @@ from math import inf, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from confvfi.analysis.cuts import patch_energy
+from confvfi.analysis.cuts import Patches, patch_change
 from confvfi.analysis.frame import Frame
+from confvfi.media.regions import Mask
 
 # In 8-bit levels, like every peak. An encoder alone makes a calm scene stick and slip by less.
 _MIN_NOISE, _MIN_FIRST_JUMP = 0.5, 6.0
@@ -31,15 +31,23 @@ class FrameDelta:
 
     frame: Frame
     ticks: int
-    energy: NDArray[np.float32]
+    energy: Patches
     peak: float  # in the busiest patch, so that a blink counts
     stride: float  # over the whole picture
 
     @classmethod
     def between(cls, last: Frame, frame: Frame) -> "FrameDelta":
-        energy = patch_energy(last.thumbnail, frame.thumbnail, frame.picture.depth).ravel()
-        stride = sqrt(energy.sum() / energy.size) + 0.01
-        return cls(frame, frame.time - last.time, energy, sqrt(energy.max()), stride)
+        energy = np.square(patch_change(last.thumbnail, frame.thumbnail))
+        return cls.of(frame, frame.time - last.time, energy)
+
+    @classmethod
+    def of(cls, frame: Frame, ticks: int, energy: Patches) -> "FrameDelta":
+        return cls(
+            frame, ticks, energy, sqrt(energy.max()), sqrt(energy.sum() / energy.size) + 0.01
+        )
+
+    def without(self, mask: Mask) -> "FrameDelta":
+        return self.of(self.frame, self.ticks, self.energy * (1 - mask))
 
 
 class FreezeCandidate(NamedTuple):
@@ -119,8 +127,8 @@ def _only_paused(*steps: FrameDelta) -> bool:
 
 def stillness(quiet: Sequence[FrameDelta], moving: FrameDelta) -> float:
     """How many times smaller the quiet steps are than a moving one, in the places that it moves."""
-    own = float(moving.energy @ moving.energy)
-    shared = max(float(moving.energy @ step.energy) for step in quiet)
+    own = float(np.vdot(moving.energy, moving.energy))
+    shared = max(float(np.vdot(moving.energy, step.energy)) for step in quiet)
     floor = 0.1 * sqrt(own) + 1e-6
     return sqrt((own + floor) / (shared + floor))
 

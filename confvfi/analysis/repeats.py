@@ -11,6 +11,8 @@ from confvfi.analysis.freeze_odds import (
     freeze_odds,
     stillness,
 )
+from confvfi.analysis.stamps import without_stamps
+from confvfi.analysis.text import changed_text
 from confvfi.timeline.planner import MAX_GAP
 
 _MAX_NOISE, _MIN_JUMP = 32.0, 1.5  # in 8-bit levels
@@ -36,8 +38,9 @@ class _Window:
         self.ran_out |= index >= len(self._read)
         return self._read[index] if index < len(self._read) else None
 
-    def drop(self, count: int) -> None:
-        del self._read[:count]
+    def take(self, count: int) -> list[FrameDelta]:
+        taken, self._read = self._read[:count], self._read[count:]
+        return taken
 
 
 class _Judge:
@@ -55,14 +58,17 @@ class _Judge:
         return freeze_odds(candidate, self._history)
 
     def _move_on(
-        self, candidate: FreezeCandidate | None, can_fill: Callable[[Frame, Frame], bool]
+        self, candidate: FreezeCandidate | None, can_fill: Callable[[FreezeCandidate], bool]
     ) -> int:
         """Decides, and gives the number of repeats. A near miss keeps them, but is remembered."""
         repeats = 0
         if candidate:
             odds = self._odds(candidate)
-            least = 0 if self._history.count(self._number) else _NEAR_MISS
-            if odds > least and can_fill(candidate.before.frame, candidate.jump.frame):
+            freezes = self._history.count(self._number)
+            least = 0 if freezes else _NEAR_MISS
+            if odds > least:
+                odds = min(odds, self._odds(without_stamps(candidate, habitual=freezes > 1)))
+            if odds > least and can_fill(candidate):
                 self._history.add(self._number, len(candidate.quiet))
                 repeats = len(candidate.quiet) if odds > 0 else 0
         self._number += 1 + repeats
@@ -87,20 +93,21 @@ class _Judge:
 class FreezeFinder(_Judge):
     """For a recording, in which what follows a frame is known."""
 
-    def __init__(self, can_fill: Callable[[Frame, Frame], bool]) -> None:
+    def __init__(self, can_fill: Callable[[FreezeCandidate], bool]) -> None:
         super().__init__()
         self._can_fill = can_fill
-        self.freezes = self.repeats = 0
 
-    def without_repeats(self, frames: Iterable[Frame]) -> Iterator[Frame]:
-        """Every frame but the repeats of a freeze that can be filled. Looks ahead by `MAX_GAP`."""
+    def freezes(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, list[Frame]]]:
+        """Each frame but the repeats of a freeze that can be filled, with those just before it.
+
+        It looks ahead by `MAX_GAP`.
+        """
         window = _Window(_steps(frames))
+        repeats: list[Frame] = []
         while anchor := window.peek(0):
-            yield anchor.frame
+            yield anchor.frame, repeats
             count = self._move_on(self._likeliest(anchor, window), self._can_fill)
-            self.freezes += count > 0
-            self.repeats += count
-            window.drop(1 + count)
+            repeats = [step.frame for step in window.take(1 + count)[1:]]
 
 
 class RepeatFilter(_Judge):
@@ -137,10 +144,14 @@ class RepeatFilter(_Judge):
             candidate = self._likeliest(self._undecided[0], window)
             if window.ran_out:
                 return
-            count = self._move_on(candidate, lambda before, after: True)
+            count = self._move_on(candidate, _keeps_its_text)
             self._undecided = self._undecided[1 + count :]
             if candidate and count:
                 self._jump, self._allowed = candidate.jump.peak, count + 1
+
+
+def _keeps_its_text(candidate: FreezeCandidate) -> bool:
+    return changed_text(candidate.before.frame.page, candidate.jump.frame.page) is None
 
 
 def _steps(frames: Iterable[Frame]) -> Iterator[FrameDelta]:

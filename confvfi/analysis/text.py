@@ -1,26 +1,27 @@
-"""Tells text, which must not be warped, from camera pictures."""
+"""Finds text, which must not be warped: thin strokes close together."""
 
 from functools import cached_property
 
 import cv2
 import numpy as np
 from cv2.typing import MatLike
-from numpy.typing import NDArray
 
+from confvfi.analysis.masks import above, boxes, eight_bit, grow, kernel, spread
 from confvfi.media.picture import Plane
-
-Mask = NDArray[np.uint8]  # of 0 and 1
+from confvfi.media.regions import Box, Mask
 
 _SAMPLED_ROWS, _USUAL_WIDTH = 90, 1280
 # In 8-bit levels.
-_FLAT, _EDGE, _INK = 4, 24, 40
-_STROKES_IN_A_WORD = 4
+_FLAT, _SOFT, _EDGE, _INK, _NEW_INK = 4, 8, 24, 40, 56
+_BOLD, _WHITE = 120, 190  # of a caption with an outline and no box
+_STROKES_IN_A_WORD, _STROKES_IN_A_LINE = 4, 10
+_MIN_LETTERS = 5  # the length of a change, over all its rows
 _MIN_BLANK = 0.2  # of the picture
 # One line is no page: cameras show clocks and names. Both are shares of the height.
 _PAGE_SPAN, _PAGE_ROWS = 0.2, 0.08
-# The share of a picture's edges, or of a change, that lies in text.
-_PARTLY_TEXT, _ONLY_TEXT = 0.2, 0.8
-_ON_BLANK = 0.15  # the share of a change, by which a pointer or a typed letter shows
+_PARTLY_TEXT = 0.2  # the share of a picture's edges that lies in text
+_DRAWN = 0.2  # the share of a change that lies on blank space
+_REWRITTEN = 0.3  # the share of a line's strokes that changed
 
 
 class Page:
@@ -29,101 +30,116 @@ class Page:
     def __init__(self, plane: Plane, depth: int = 8) -> None:
         height, width = plane.shape
         rows = plane[:: max(1, height // _SAMPLED_ROWS), :: max(1, round(width / _USUAL_WIDTH))]
-        self.rows = rows if depth == 8 else (rows >> depth - 8).astype(np.uint8)
+        self.rows = eight_bit(rows, depth)
 
     @cached_property
     def blank(self) -> Mask:
         """Runs of exactly one level are rare in what a camera sees, even after compression."""
-        return 1 - _above(_spread(self.rows, 5), 0)
+        return 1 - above(spread(self.rows, 5), 0)
+
+    @cached_property
+    def text(self) -> Mask:
+        """Where a picture with much blank space has words."""
+        if cv2.countNonZero(self.blank) < _MIN_BLANK * self.rows.size:
+            return np.zeros_like(self.blank)
+        dark, light, _ = _strokes(self.rows)
+        return (_words(dark) | _words(light)) & _by_a_space(self.rows)
 
     @cached_property
     def is_screen(self) -> bool:
-        if self.text is None or not _has_lines(self.text):
+        """Whether the picture has the lines of a page, a slide or a desktop."""
+        if not has_lines(self.text):
             return False
-        return _share(_above(_spread(self.rows, 9), _EDGE), self.text) >= _PARTLY_TEXT
-
-    @cached_property
-    def text(self) -> Mask | None:
-        """A mask of the words: thin strokes close together on an even ground, by a blank space."""
-        rows, letter = self.rows, _letter_width(self.rows)
-        if cv2.countNonZero(self.blank) < _MIN_BLANK * rows.size:
-            return None
-        words = np.zeros(rows.shape, np.uint8)
-        for wipe in cv2.MORPH_CLOSE, cv2.MORPH_OPEN:  # dark text, then light
-            ground = cv2.morphologyEx(rows, wipe, _box(letter))
-            ink = _above(cv2.absdiff(ground, rows), _INK)
-            words |= _words(ink & ~_above(_spread(ground, letter), _EDGE))
-        words &= _grow(1 - _above(_spread(rows, letter), _FLAT), 1, 9)
-        return words if words.any() else None
+        edges = above(spread(self.rows, 9), _EDGE)
+        return cv2.countNonZero(edges & around(self.text)) >= _PARTLY_TEXT * cv2.countNonZero(edges)
 
 
-def is_text_change(before: Page, after: Page) -> bool:
-    """Whether what changed is text or a pointer, as when a page scrolls.
+def changed_text(before: Page, after: Page) -> Mask | None:
+    """The lines of text that came, went, changed or scrolled."""
+    new = inked(before, after)
+    # The shape of the change alone rules out most rows of a camera picture, at little cost.
+    suspects = np.flatnonzero(_words(new).any(axis=1))
+    if not len(suspects):
+        return None
+    changed = np.zeros_like(new)
+    for page in before, after:
+        words = np.zeros_like(new)
+        dark, light, outlined = (
+            _words(ink & new[suspects]) & _lines(ink) for ink in _strokes(page.rows[suspects])
+        )
+        words[suspects] = dark | light
+        if words.any():
+            words &= _by_a_space(page.rows)
+        words[suspects] |= outlined
+        for box in boxes(around(words)):
+            large = words[box.slices].sum() >= _MIN_LETTERS * _letter_width(words)
+            if large and _is_rewritten(page.rows[box.slices], new[box.slices]):
+                changed[box.slices] = 1
+    return grow(changed, _letter_width(changed), 5) if changed.any() else None
 
-    A face in the corner of a still slide is not, so it can be filled.
-    """
-    difference = cv2.absdiff(before.rows, after.rows)
-    inked = _above(difference, _INK)
-    if not cv2.hasNonZero(inked):
-        return False
-    changed = _above(difference, _EDGE)
-    on_blank = cv2.countNonZero(changed & (before.blank | after.blank))
-    if on_blank >= _ON_BLANK * cv2.countNonZero(changed) and (after.is_screen or before.is_screen):
-        return True
-    # The shape of the change alone rules out nearly every camera picture, at little cost.
-    if _share(changed, _words(inked)) < _PARTLY_TEXT:
-        return False
-    masks = [page.text for page in (before, after) if page.text is not None]
-    if not masks:
-        return False
-    text = masks[0] | masks[-1]
-    return _share(changed, text) >= (_PARTLY_TEXT if _has_lines(text) else _ONLY_TEXT)
+
+def _is_rewritten(rows: MatLike, new: Mask) -> bool:
+    """Whether the letters changed, and not only the picture behind them."""
+    lightest, darkest = rows >= rows.max() - _EDGE, rows <= rows.min() + _EDGE
+    letters = min(lightest, darkest, key=np.count_nonzero)
+    return bool(new[letters].mean() >= _REWRITTEN or new.mean() >= _REWRITTEN)
 
 
-def is_screen(plane: Plane, depth: int = 8) -> bool:
-    """Whether the picture as a whole is a page, a slide or a desktop."""
-    return Page(plane, depth).is_screen
+def is_drawn(before: Page, after: Page, box: Box) -> bool:
+    """Whether a change on a page is hard and on blank space, as a pointer or a letter is."""
+    difference = cv2.absdiff(before.rows[box.slices], after.rows[box.slices])
+    blank = (before.blank | after.blank)[box.slices]
+    drawn = np.count_nonzero(above(difference, _INK) & blank)
+    return bool(drawn > _DRAWN * np.count_nonzero(difference > _SOFT))
+
+
+def inked(before: Page, after: Page) -> Mask:
+    """What changed by as much as ink does."""
+    return above(cv2.absdiff(before.rows, after.rows), _NEW_INK)
+
+
+def has_lines(text: Mask) -> bool:
+    lines, height = np.flatnonzero(text.any(axis=1)), len(text)
+    return bool(len(lines) >= _PAGE_ROWS * height and lines[-1] - lines[0] >= _PAGE_SPAN * height)
+
+
+def around(words: Mask) -> Mask:
+    return grow(words, 3 * _letter_width(words), 3)
+
+
+def _strokes(rows: MatLike) -> tuple[Mask, Mask, Mask]:
+    """Thin strokes: dark and light ones on an even ground, and white ones with a dark edge."""
+    letter, plain = _letter_width(rows), []
+    for wipe in cv2.MORPH_CLOSE, cv2.MORPH_OPEN:
+        ground = cv2.morphologyEx(rows, wipe, kernel(letter))
+        ink = cv2.absdiff(ground, rows)
+        plain.append(above(ink, _INK) & ~above(spread(ground, letter), _EDGE))
+    return plain[0], plain[1], above(ink, _BOLD) & above(rows, _WHITE)
+
+
+def _by_a_space(rows: MatLike) -> Mask:
+    return grow(1 - above(spread(rows, _letter_width(rows)), _FLAT), 1, 9)
 
 
 def _words(ink: Mask) -> Mask:
+    return _crowded(ink, 3, _STROKES_IN_A_WORD)
+
+
+def _lines(ink: Mask) -> Mask:
+    """Eyes and fingers may pass for a word, but not for a line."""
+    return grow(_crowded(ink, 7, _STROKES_IN_A_LINE), 7 * _letter_width(ink), 1)
+
+
+def _crowded(ink: Mask, letters: int, strokes: int) -> Mask:
     starts = cv2.subtract(ink, np.roll(ink, 1, axis=1))
     _, top, _, height = cv2.boundingRect(starts)
     if height:
         band = starts[top : top + height]
-        band[:] = cv2.boxFilter(band, -1, (3 * _letter_width(ink), 1), normalize=False)
-    return _above(starts, _STROKES_IN_A_WORD - 1)
-
-
-def _share(mask: Mask, words: Mask) -> float:
-    """How much of the mask lies in or beside words."""
-    if not cv2.hasNonZero(words):
-        return 0
-    near = _grow(words, 3 * _letter_width(words), 3)
-    return cv2.countNonZero(mask & near) / max(1, cv2.countNonZero(mask))
-
-
-def _has_lines(text: Mask) -> bool:
-    lines, height = np.flatnonzero(text.any(axis=1)), len(text)
-    return bool(len(lines) >= _PAGE_ROWS * height and lines[-1] - lines[0] >= _PAGE_SPAN * height)
+        size = letters * _letter_width(ink), 1
+        band[:] = cv2.boxFilter(band, -1, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
+    return above(starts, strokes - 1)
 
 
 def _letter_width(rows: MatLike) -> int:
     """Of a title's letters. Any stroke of text is thinner."""
     return max(9, int(rows.shape[1]) // 48 | 1)
-
-
-def _spread(rows: MatLike, width: int) -> MatLike:
-    """The range of the levels near each sample, along its row."""
-    return cv2.morphologyEx(rows, cv2.MORPH_GRADIENT, _box(width))
-
-
-def _above(levels: MatLike, limit: int) -> Mask:
-    return np.asarray(cv2.threshold(levels, limit, 1, cv2.THRESH_BINARY)[1], np.uint8)
-
-
-def _grow(mask: Mask, width: int, height: int) -> Mask:
-    return np.asarray(cv2.dilate(mask, _box(width, height)), np.uint8)
-
-
-def _box(width: int, height: int = 1) -> MatLike:
-    return np.ones((height, width), np.uint8)

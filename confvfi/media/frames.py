@@ -6,11 +6,12 @@ import av
 import numpy as np
 
 from confvfi.media.picture import Picture, Plane
+from confvfi.media.regions import Mask
 
 COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Image:
     """A picture, and a decoded frame that has its pixel format and colour tags."""
 
@@ -19,6 +20,7 @@ class Image:
     after_loss: bool = False
     stale: bool = False  # an old picture that stands in for a frame that was not decoded
     made: bool = False  # by a model
+    held: Mask | None = None  # what analysis says must not be filled in the gap before it
 
 
 def is_rgb(pixels: av.VideoFormat) -> bool:

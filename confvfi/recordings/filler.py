@@ -1,12 +1,17 @@
 """Turns real frames into one frame for each slot of a constant rate."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from itertools import repeat
 
+from confvfi.analysis.changes import Change, ChangeDetector
 from confvfi.analysis.frame import Frame
+from confvfi.analysis.freeze_odds import FreezeCandidate
+from confvfi.analysis.repeats import FreezeFinder
+from confvfi.analysis.restoring import restore
 from confvfi.inference.interpolator import Interpolator
 from confvfi.media.picture import Picture
 from confvfi.recordings.lookahead import with_later
@@ -39,11 +44,25 @@ def spread_ties(frames: Iterable[Frame], interval: int) -> Iterator[Frame]:
         yield frame
 
 
+def without_repeats(
+    frames: Iterable[Frame], changes: ChangeDetector, summary: Summary
+) -> Iterator[Frame]:
+    """`changes` is the one that `plan` uses, and so has just seen each freeze's first frame."""
+
+    def can_fill(freeze: FreezeCandidate) -> bool:
+        return copy(changes)(freeze.before.frame, freeze.jump.frame).is_fillable
+
+    for frame, repeats in FreezeFinder(can_fill).freezes(frames):
+        summary.freezes += bool(repeats)
+        summary.repeats_replaced += len(repeats)
+        yield frame
+
+
 def plan(
     frames: Iterable[Frame],
     fps: Fraction,
     budget_ms: float | None,
-    cuts: Callable[[Frame, Frame], Reason | None],
+    changes: ChangeDetector,
 ) -> Iterator[Slot[Frame]]:
     """With a budget, the slots are those that a live call would get."""
     predict_ms = 0 if budget_ms is None else PREDICT_MS
@@ -51,7 +70,7 @@ def plan(
     last: Frame | None = None
     unshown, step = None, round(CLOCK_RATE / fps)
     for frame in frames:
-        discontinuity = cuts(last, frame) if last else None
+        discontinuity, frame.held = changes(last, frame) if last else Change()
         frame.scene = last.scene + bool(discontinuity) if last else 0
         slots = timeline.push(frame, frame.time, discontinuity=discontinuity)
         yield from _holding(unshown, slots)
@@ -93,6 +112,7 @@ def render(
             earlier = slot.earlier and (anchor(slot.earlier[0]), slot.earlier[1])
             later = following and (anchor(following[0]), following[1])
             shown = model.render(anchor(slot.before), anchor(slot.after), slot.t, earlier, later)
+            shown = restore(shown, slot.before.picture, slot.after.picture, slot.t, slot.after.held)
         else:
             summary.held[slot.reason] = summary.held.get(slot.reason, 0) + slot.count
         for _ in range(slot.count if isinstance(slot, Hold) else 1):

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import av
 
-from confvfi.analysis.discontinuity import CutDetector
+from confvfi.analysis.changes import ChangeDetector
 from confvfi.analysis.frame import Frame
-from confvfi.analysis.repeats import FreezeFinder
 from confvfi.errors import ConfvfiError, reporting_memory_errors
 from confvfi.inference.interpolator import Interpolator, load_interpolator
 from confvfi.media.frames import is_rgb
@@ -21,7 +20,8 @@ from confvfi.media.rates import MAX_FPS, frame_rate
 from confvfi.models.registry import FAST_PATH
 from confvfi.recordings import formats, notes
 from confvfi.recordings.conform import EVEN_SIZE, Conformer, display_matrix, turning_filters
-from confvfi.recordings.filler import plan, render, spread_ties
+from confvfi.recordings.filler import plan, render, spread_ties, without_repeats
+from confvfi.recordings.gallery import repair_tiles
 from confvfi.recordings.outputs import whole_file
 from confvfi.recordings.overlap import ahead
 from confvfi.recordings.sink import Encoding, open_sink
@@ -134,16 +134,14 @@ def _fill(
 ) -> Generator[Frame | Picture, None, None]:
     fps, pixels = encoding.fps, encoding.like.width * encoding.like.height
     batch = min(_LONGEST_BATCH, 1 + _BATCH_PIXELS // pixels)
-    real = spread_ties(real, round(CLOCK_RATE / fps))
-    cuts = CutDetector(fill_text=options.fill_text)
-    finder = FreezeFinder(lambda before, after: cuts(before, after) is None)
-    if not options.keep_repeats:
-        real = finder.without_repeats(real)
+    changes = ChangeDetector(fill_text=options.fill_text)
     two_way = model.name != FAST_PATH if options.two_way is None else options.two_way
     two_way &= options.budget_ms is None
-    with (
-        ahead(plan(real, fps, options.budget_ms, cuts), batch) as slots,
-        ahead(render(slots, model, summary, two_way=two_way), batch) as frames,
-    ):
-        yield from frames
-    summary.freezes, summary.repeats_replaced = finder.freezes, finder.repeats
+    with ahead(spread_ties(real, round(CLOCK_RATE / fps)), batch) as frames:
+        if not options.keep_repeats:
+            if options.budget_ms is None:
+                frames = repair_tiles(frames, model, summary, fill_text=options.fill_text)
+            frames = without_repeats(frames, changes, summary)
+        slots = plan(frames, fps, options.budget_ms, changes)
+        with ahead(render(slots, model, summary, two_way=two_way), batch) as shown:
+            yield from shown

@@ -2,12 +2,22 @@ import cv2
 import numpy as np
 import pytest
 
-from confvfi.analysis.text import Page, is_screen, is_text_change
-from tests.footage import page, scene
+from confvfi.analysis.changes import ChangeDetector
+from confvfi.analysis.frame import Frame
+from confvfi.analysis.text import Page
+from confvfi.media.picture import Picture
+from confvfi.timeline import Reason
+from tests.footage import page, scene, video_frame
 
 
 def text_changed(before, after, depth=8):
-    return is_text_change(Page(before, depth), Page(after, depth))
+    frames = [Frame(video_frame(Picture(y, y, y, depth)), 0) for y in (before, after)]
+    change = ChangeDetector(fill_text=False)(*frames)
+    return change.reason is Reason.SCREEN or change.held is not None
+
+
+def is_screen(plane):
+    return Page(plane).is_screen
 
 
 def slide(ground, ink, lines, first_word):

@@ -2,6 +2,7 @@ import pytest
 
 from confvfi.analysis.frame import Frame
 from confvfi.analysis.repeats import FreezeFinder
+from confvfi.evaluation.staging import with_caption, with_dot
 from tests.footage import read_video, scene, video_frame, write_video
 
 
@@ -12,7 +13,7 @@ def dropped(times, **options):
 def dropped_pictures(pictures, indices=None, can_fill=True):
     indices = indices or range(len(pictures))
     frames = [Frame(video_frame(p), 3000 * n) for n, p in zip(indices, pictures, strict=True)]
-    kept = list(FreezeFinder(lambda before, after: can_fill).without_repeats(frames))
+    kept = [frame for frame, _ in FreezeFinder(lambda freeze: can_fill).freezes(frames)]
     assert kept == [frame for frame in frames if frame in kept]
     return [n for n, frame in enumerate(frames) if frame not in kept]
 
@@ -71,3 +72,10 @@ def test_real_frames_stay(times):
 
 def test_a_calm_frame_before_a_hole_stays():
     assert dropped([0, 1, 2, 2, 6], indices=[0, 1, 2, 3, 6]) == []
+
+
+@pytest.mark.parametrize("speed", [0, 0.1, 0.5])
+@pytest.mark.parametrize("mark", [lambda p: with_caption(p, 0), lambda p: with_dot(p, 8)])
+def test_a_mark_that_comes_and_goes_is_no_freeze(mark, speed):
+    pictures = [scene(n, 480, 270, speed=speed) for n in range(40)]
+    assert dropped_pictures([mark(p) if n // 6 % 2 else p for n, p in enumerate(pictures)]) == []

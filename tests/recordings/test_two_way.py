@@ -2,7 +2,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from confvfi.analysis.discontinuity import CutDetector
+from confvfi.analysis.changes import ChangeDetector
 from confvfi.analysis.frame import Frame
 from confvfi.recordings.filler import plan
 from confvfi.recordings.lookahead import with_later
@@ -14,7 +14,7 @@ from tests.footage import psnr, read_video, scene, video_frame, write_video
 def test_each_gap_gets_the_next_real_frame_of_its_own_scene():
     seeds = {0: 0, 3: 0, 5: 0, 6: 0, 8: 0, 9: 1, 11: 1}
     frames = [Frame(video_frame(scene(at, seed=seed)), 3000 * at) for at, seed in seeds.items()]
-    slots = list(plan(frames, Fraction(30), None, CutDetector(fill_text=False)))
+    slots = list(plan(frames, Fraction(30), None, ChangeDetector(fill_text=False)))
     paired = list(with_later(slots))
 
     assert [slot for slot, _ in paired] == slots

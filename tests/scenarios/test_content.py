@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from confvfi.evaluation.staging import with_caption
 from confvfi.media.frames import Image
 from confvfi.pipeline.controls import Screen
 from confvfi.timeline import Reason
@@ -48,3 +49,28 @@ def test_a_still_page_is_a_screen_share_until_the_camera_is_back():
 
 def test_the_override_lets_text_be_filled():
     assert {reason for _, reason in inspect(map(page, range(9)), Screen.NEVER)} == {None}
+
+
+def beside_a_page(time):
+    picture = page(0, 640, 360)
+    picture.y[200:344, 400:624] = scene(time, 224, 144, speed=0.3).y
+    return picture
+
+
+def test_a_person_beside_text_is_no_screen_share():
+    reasons = [reason for _, reason in inspect(map(beside_a_page, range(50)))]
+    assert set(reasons[30:]) == {None}
+
+
+def test_a_scrolling_page_stays_a_screen_share():
+    assert {reason for _, reason in inspect(page(2 * n) for n in range(60))} == {Reason.SCREEN}
+
+
+def test_only_a_new_caption_is_held():
+    analyser = analyser_for(Screen.AUTO)
+    pictures = [with_caption(scene(n, 640, 360), n // 2) for n in range(3)]
+    images = [Image(picture, video_frame(picture)) for picture in pictures]
+    for n, image in enumerate(images):
+        assert analyser.inspect(image, 9000 * n, 9000 * n) == (False, None)
+    assert images[1].held is None
+    assert 0 < images[2].held.mean() < 0.1

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Protocol
 
 from confvfi.analysis.live import LiveAnalyser
+from confvfi.analysis.restoring import restore
 from confvfi.media.frames import Image
 from confvfi.media.picture import Picture
 from confvfi.pipeline.controls import Controls, Screen
@@ -36,7 +37,7 @@ class FrameSink(Protocol):
 
 
 def analyser_for(screen: Screen) -> LiveAnalyser:
-    return LiveAnalyser(find_screens=screen is Screen.AUTO, fill_text=screen is Screen.NEVER)
+    return LiveAnalyser(fill_text=screen is Screen.NEVER)
 
 
 def live_pipeline(controls: Controls) -> Pipeline[Image]:
@@ -110,7 +111,9 @@ class Driver:
             return
         result: Image | Reason
         if isinstance(answer := future.result(), Picture):
-            result = Image(answer, job.request.before.like, made=True)
+            before, after = job.request.before, job.request.after
+            picture = restore(answer, before.picture, after.picture, job.request.t, after.held)
+            result = Image(picture, before.like, made=True)
         else:
             result = _REASONS.get(answer, Reason.WORKER_FAILED)
         self.pipeline.complete(job, result, now(), round(self.worker.compute_time * CLOCK_RATE))
