@@ -72,3 +72,12 @@ def with_dot(picture: Picture, radius: int) -> Picture:
 
 def with_flash(picture: Picture, levels: int) -> Picture:
     return replace(picture, y=np.minimum(picture.y, 255 - levels) + np.uint8(levels))
+
+
+def inlaid(inner: Picture, outer: Picture) -> Picture:
+    """An oval of one picture in the middle of another, as a new person before the same wall."""
+    oval, result = np.zeros(outer.y.shape, np.uint8), copy(outer)
+    middle = outer.width // 2, outer.height // 2
+    cv2.ellipse(oval, middle, (outer.width // 5, outer.height // 3), 0, 0, 360, 1, -1)
+    paste(inner, result, oval)
+    return result
