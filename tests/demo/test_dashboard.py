@@ -1,11 +1,13 @@
 """The operator's page in Chromium."""
 
 import re
+from dataclasses import asdict
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
+from confvfi_server.bridges.demand import Totals
 from tests.demo.conftest import ADMIN
 
 pytestmark = pytest.mark.needs("chromium")
@@ -77,7 +79,15 @@ def test_a_relay_in_trouble_does_not_look_normal(visit, url):
         relay = http.get("relay").json() | {"draining": True}
         page = visit(f"{url}dashboard#token={ADMIN}").page
         expect(page.locator("#bridges")).to_contain_text(re.compile("keyless.*retrying.*401"))
+        [measured] = http.get("bridges").json()
         http.delete("bridges/keyless")
+    measured["config"]["mode"] = "measure_only"
+    measured["copies"][0]["totals"] = asdict(Totals(watched_s=600, helped_s=45))
+    page.route("**/bridges", lambda route: route.fulfill(json=[measured]))
+    expect(page.locator("#bridges")).to_contain_text(
+        re.compile("Would have helped for 45 s.*10 min")
+    )
+
     relay["media_processes"] += [{"index": 1, "up": False, "streams": 0, "restarts": 1}]
     problem = {"cause": "ice_failed", "message": "Why", "stream": "a", "at": relay["time"]}
     page.route("**/relay", lambda route: route.fulfill(json=relay))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from aiortc import RTCSessionDescription
 
 from confvfi_server.common.metrics import Metrics
-from confvfi_server.common.records import Cause, Problem
+from confvfi_server.common.records import Problem, ProblemCause
 from confvfi_server.control.journal import KEPT, Journal
 from confvfi_server.stream import picture_watch
 from tests.server.clients import SDP, Publisher, Viewer
@@ -102,13 +102,16 @@ async def test_a_stream_leaves_its_summary_and_its_counts(warm, caplog):
 
 
 def test_a_caller_who_keeps_trying_is_one_problem_and_the_journal_is_bounded(caplog):
-    journal, first = Journal(Metrics()), Problem(Cause.ICE_FAILED, "why", "room~1", "Ann", at=0)
+    journal, first = (
+        Journal(Metrics()),
+        Problem(ProblemCause.ICE_FAILED, "why", "room~1", "Ann", at=0),
+    )
     for change in ({}, {"stream": "room~2", "at": 20}, {"display_name": "Bo"}, {"at": 999}):
         journal.add(replace(first, **change))
     assert [problem.count for problem in journal.problems] == [1, 1, 2]
     assert len(caplog.records) == 3
     for number in range(KEPT):
-        journal.add(Problem(Cause.NO_PICTURE, "why", str(number)))
+        journal.add(Problem(ProblemCause.NO_PICTURE, "why", str(number)))
     assert len(journal.problems) == KEPT
 
 

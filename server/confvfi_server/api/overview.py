@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from confvfi_server.api.auth import ADMIN_ONLY
-from confvfi_server.common.records import Problem, Summary
+from confvfi_server.common.records import Problem, StreamSummary
 from confvfi_server.control.journal import KEPT
 from confvfi_server.control.relay import Relay
 
@@ -51,7 +51,7 @@ def overview_routes(relay: Relay) -> APIRouter:
         return relay.settings.model_dump(mode="json")
 
     @router.get("/summaries")
-    async def list_summaries(limit: Limit = KEPT) -> list[Summary]:
+    async def list_summaries(limit: Limit = KEPT) -> list[StreamSummary]:
         """The streams that have ended, newest first."""
         return list(islice(relay.journal.summaries, limit))
 

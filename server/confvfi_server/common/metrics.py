@@ -12,7 +12,7 @@ from prometheus_client import (
 from confvfi.pipeline.controls import Mode
 from confvfi.timeline import Gap, Reason
 from confvfi.workers.reports import Timing
-from confvfi_server.common.records import Cause
+from confvfi_server.common.records import ProblemCause
 
 _SECONDS = (0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 2.5)
 _BATCHES = (1, 2, 3, 4, 6, 8, 12, 16)
@@ -66,7 +66,7 @@ class Metrics:
                 counter.labels(side)
         for direction in ("in", "out"):
             self.media_bytes.labels(direction)
-        for cause in Cause:
+        for cause in ProblemCause:
             self.problems.labels(cause)
         for mode in Mode:
             self.mode_switches.labels(mode)

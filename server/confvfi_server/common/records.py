@@ -10,7 +10,7 @@ from confvfi_server.common.status import Method
 Role = Literal["publisher", "viewer"]
 
 
-class Cause(StrEnum):
+class ProblemCause(StrEnum):
     """The values are also metric labels."""
 
     ICE_FAILED = "ice_failed"
@@ -23,7 +23,7 @@ class Cause(StrEnum):
 class Problem:
     """Why someone had no picture. Repeats are counted in one record, with the newest's details."""
 
-    cause: Cause
+    cause: ProblemCause
     message: str
     stream: str
     display_name: str | None = None
@@ -33,7 +33,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Totals:
+class StreamTotals:
     """A stream's figures over its whole life. The sender's pauses are left out."""
 
     codec: str
@@ -51,7 +51,7 @@ class Totals:
 
 
 @dataclass(frozen=True)
-class Summary(Totals):
+class StreamSummary(StreamTotals):
     """A stream that has ended."""
 
     name: str

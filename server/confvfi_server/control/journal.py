@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.names import room_of
-from confvfi_server.common.records import Problem, Summary
+from confvfi_server.common.records import Problem, StreamSummary
 
 log = logging.getLogger(__name__)
 
@@ -17,11 +17,11 @@ _MAIN_REASONS = 3
 
 class Journal:
     def __init__(self, metrics: Metrics) -> None:
-        self.summaries: deque[Summary] = deque(maxlen=KEPT)  # both are newest first
+        self.summaries: deque[StreamSummary] = deque(maxlen=KEPT)  # both are newest first
         self.problems: deque[Problem] = deque(maxlen=KEPT)
         self._metrics = metrics
 
-    def add(self, record: Summary | Problem) -> None:
+    def add(self, record: StreamSummary | Problem) -> None:
         if isinstance(record, Problem):
             self._add_problem(record)
             return
@@ -60,7 +60,7 @@ def _label(stream: str, display_name: str | None) -> str:
     return f"{stream} ({display_name!r})" if display_name else stream
 
 
-def _describe(summary: Summary) -> str:
+def _describe(summary: StreamSummary) -> str:
     seconds = summary.ended_at - summary.started_at
     start = f"Stream {_label(summary.name, summary.display_name)} lasted {seconds:.0f} s"
     if not summary.width:

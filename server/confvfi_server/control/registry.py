@@ -5,7 +5,7 @@ from http import HTTPStatus
 from confvfi.workers.pool import WorkerPool
 from confvfi_server.common.errors import HttpError, stopping, too_many
 from confvfi_server.common.names import check_stream
-from confvfi_server.common.records import Problem, Summary
+from confvfi_server.common.records import Problem, StreamSummary
 from confvfi_server.control.events import Event, Events
 from confvfi_server.control.journal import Journal
 from confvfi_server.processes.host import Admission, Host
@@ -41,7 +41,7 @@ class StreamRegistry(Admission):
         self._pool.unassign(self._workers.pop(name))
         self._events.emit(Event("ended", name))
 
-    def record(self, record: Summary | Problem) -> None:
+    def record(self, record: StreamSummary | Problem) -> None:
         self._journal.add(record)
 
     def names_at(self, host: Host) -> list[str]:

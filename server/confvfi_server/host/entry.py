@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from confvfi.workers.stream import PoolStream
-from confvfi_server.common.records import Summary
+from confvfi_server.common.records import StreamSummary
 from confvfi_server.common.schemas import StreamInfo
 from confvfi_server.stream.base import BaseStream
 
@@ -34,8 +34,8 @@ class Entry:
             shed=self.stream.video.shed,
         )
 
-    def summarise(self) -> Summary:
-        return Summary(
+    def summarise(self) -> StreamSummary:
+        return StreamSummary(
             **vars(self.stream.video.stats.totals(self.stream.codec)),
             name=self.name,
             display_name=self.display_name,

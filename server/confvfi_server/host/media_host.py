@@ -16,7 +16,7 @@ from confvfi.workers.ipc.rpc import Peer
 from confvfi_server.common.errors import HttpError, not_live, too_many
 from confvfi_server.common.frames import Codec
 from confvfi_server.common.metrics import Metrics
-from confvfi_server.common.records import Problem, Summary
+from confvfi_server.common.records import Problem, StreamSummary
 from confvfi_server.common.schemas import StreamChange, StreamInfo
 from confvfi_server.common.status import History
 from confvfi_server.host.entry import Entry
@@ -40,7 +40,7 @@ class FrontApi(Protocol):
 
     def release(self, name: str) -> None: ...
 
-    def record(self, record: Summary | Problem) -> None: ...
+    def record(self, record: StreamSummary | Problem) -> None: ...
 
     def update(self, task: int, *values: Any) -> None: ...
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from confvfi_server.common.records import Cause, Problem, Role, Summary
+from confvfi_server.common.records import Problem, ProblemCause, Role, StreamSummary
 from confvfi_server.host.entry import Entry
 from confvfi_server.rtc.session import Session
 from confvfi_server.stream.picture_watch import TIMEOUT_SECONDS
@@ -15,11 +15,11 @@ _NO_PICTURE = (
 
 
 class Reporter:
-    def __init__(self, record: Callable[[Summary | Problem], None]) -> None:
+    def __init__(self, record: Callable[[StreamSummary | Problem], None]) -> None:
         self._record = record
 
     def stream_opened(self, entry: Entry) -> None:
-        report = partial(self._report, entry, "publisher", Cause.NO_PICTURE, _NO_PICTURE)
+        report = partial(self._report, entry, "publisher", ProblemCause.NO_PICTURE, _NO_PICTURE)
         entry.stream.video.stats.picture_watch.on_failure = report
 
     def session_opened(self, entry: Entry, session: Session, role: Role) -> None:
@@ -32,5 +32,5 @@ class Reporter:
     def stream_ended(self, entry: Entry) -> None:
         self._record(entry.summarise())
 
-    def _report(self, entry: Entry, role: Role, cause: Cause, message: str) -> None:
+    def _report(self, entry: Entry, role: Role, cause: ProblemCause, message: str) -> None:
         self._record(Problem(cause, message, entry.name, entry.display_name, role))

@@ -10,7 +10,7 @@ from prometheus_client import Metric
 from confvfi.workers.client import PoolClient
 from confvfi.workers.ipc.rpc import LocalPeer, Peer
 from confvfi_server.common.metrics import Metrics
-from confvfi_server.common.records import Problem, Summary
+from confvfi_server.common.records import Problem, StreamSummary
 from confvfi_server.host.media_host import FrontApi, MediaHost
 from confvfi_server.settings import Settings
 
@@ -22,7 +22,7 @@ class Admission(Protocol):
 
     def admit(self, name: str, host: "Host") -> int: ...
     def release(self, name: str) -> None: ...
-    def record(self, record: Summary | Problem) -> None: ...
+    def record(self, record: StreamSummary | Problem) -> None: ...
     def names_at(self, host: "Host") -> list[str]: ...
 
 
@@ -75,7 +75,7 @@ class Host(FrontApi):
     def release(self, name: str) -> None:
         self._admission.release(name)
 
-    def record(self, record: Summary | Problem) -> None:
+    def record(self, record: StreamSummary | Problem) -> None:
         self._admission.record(record)
 
     def update(self, task: int, *values: Any) -> None:

@@ -10,7 +10,7 @@ from confvfi.workers.ipc.supervisor import Supervisor
 from confvfi.workers.pool import WorkerPool
 from confvfi.workers.reports import ProcessState
 from confvfi_server.common.errors import HttpError
-from confvfi_server.common.records import Cause, Problem
+from confvfi_server.common.records import Problem, ProblemCause
 from confvfi_server.host.media_host import MediaHost
 from confvfi_server.processes.child import Bootstrap
 from confvfi_server.processes.host import Admission, Host
@@ -84,5 +84,5 @@ class ProcessHost(Supervisor, Host):
         self._half_open = 0
         self.metrics = self._retired = lasting(self.metrics)
         for name in self._admission.names_at(self):
-            self.record(Problem(Cause.PROCESS_LOST, "Its media process died or hung", name))
+            self.record(Problem(ProblemCause.PROCESS_LOST, "Its media process died or hung", name))
             self.release(name)

@@ -5,7 +5,7 @@ import time
 
 from aiortc import RTCPeerConnection
 
-from confvfi_server.common.records import Cause
+from confvfi_server.common.records import ProblemCause
 
 _SLOW_SECONDS = 5.0  # a client that gives up sooner has only changed its mind
 _CANDIDATE = re.compile(r"^a=candidate:\S+ \d+ udp \d+ (\S+) (\d+) ", re.MULTILINE)
@@ -21,20 +21,20 @@ class Handshake:
         peer.on("iceconnectionstatechange", self._state_changed)
         peer.on("connectionstatechange", self._state_changed)
 
-    def failure(self) -> tuple[Cause, str] | None:
+    def failure(self) -> tuple[ProblemCause, str] | None:
         """Ask it as the connection ends."""
         broke = self._peer.connectionState in ("failed", "closed")
         if self._connected or not (broke or time.monotonic() >= self._overdue_at):
             return None
         if self._ice_done:
-            return Cause.DTLS_FAILED, (
+            return ProblemCause.DTLS_FAILED, (
                 "ICE connected, but the DTLS handshake failed. Most likely the offer's fingerprint "
                 "is not that of the client's certificate, or the network drops large UDP packets"
             )
         answer = self._peer.localDescription
         if not answer or not (ports := dict(_CANDIDATE.findall(answer.sdp))):
             return None
-        return Cause.ICE_FAILED, (
+        return ProblemCause.ICE_FAILED, (
             f"ICE did not connect to UDP port {min(ports.values())} of {' or '.join(ports)}. "
             "Most likely a firewall blocks UDP, or a NAT hides the relay and public_ip is not set"
         )

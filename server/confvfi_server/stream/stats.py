@@ -6,7 +6,7 @@ from confvfi.media.frames import Image
 from confvfi.pipeline.controls import Mode
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS, Fill, Gap, Hold, Reason, Slot, Timeline
 from confvfi_server.common.metrics import Metrics
-from confvfi_server.common.records import Totals
+from confvfi_server.common.records import StreamTotals
 from confvfi_server.common.status import History, Method, Status
 from confvfi_server.stream.frame_rates import FillingTime, FrameRates
 from confvfi_server.stream.picture_watch import PictureWatch
@@ -104,9 +104,9 @@ class Stats:
             frozen_seconds_after=round(given.total.frozen_seconds, 3),
         )
 
-    def totals(self, codec: str) -> Totals:
+    def totals(self, codec: str) -> StreamTotals:
         taken, given = self.rates.input.total, self.rates.output.total
-        return Totals(
+        return StreamTotals(
             codec,
             *self.size,
             input_fps=taken.mean_fps,

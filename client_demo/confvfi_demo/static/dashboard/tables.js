@@ -35,8 +35,18 @@ function sources({ copies, last_error: error }) {
   const explained = copies.find(({ reason }) => reason && reason !== error?.message);
   return [
     states.map(([state, { length }]) => `${length} ${plain(state)}`).join(", ") || "None",
-    explained && [explained.source, explained.reason].filter(Boolean).join(": "),
+    explained &&
+      [explained.display_name ?? explained.source, explained.reason].filter(Boolean).join(": "),
   ];
+}
+
+// Over the sources that are there, and those that left after a copy helped or would have.
+function benefit({ copies, departed, config }) {
+  const totals = [...copies, ...departed].flatMap((source) => source.totals ?? []);
+  if (!totals.length) return "–";
+  const time = (field) => duration(totals.reduce((sum, one) => sum + one[field], 0));
+  const verb = config.mode === "measure_only" ? "Would have helped" : "Helped";
+  return [`${verb} for ${time("helped_s")}`, `of ${time("watched_s")} watched`];
 }
 
 const STREAMS = {
@@ -82,6 +92,7 @@ const BRIDGES = {
   Bridge: ({ name, config }) => [name, `${config.kind}, ${plain(config.mode)}`],
   State: (bridge) => plain(bridge.state),
   Sources: sources,
+  Benefit: benefit,
   "Last error": ({ last_error: error }) => (error ? [error.message, when(error.at)] : "None"),
 };
 
