@@ -4,15 +4,17 @@ Its driver pushes frames and hands in rendered pictures. After each of those, an
 `next_deadline`, it calls `poll` and carries out what that returns.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from confvfi.pipeline.controls import Controls, Mode, Screen
 from confvfi.pipeline.jobs import RenderJob, RenderJobs
-from confvfi.timeline import Fill, Pacer, Reason, Slot, Timeline
+from confvfi.pipeline.pace import Pace
+from confvfi.timeline import CLOCK_RATE, Fill, Pacer, Reason, Slot, Timeline
 from confvfi.timeline.slots import H
 
 _DISABLED_MODES = {Reason.OFF: Mode.OFF, Reason.SCREEN: Mode.SCREEN}
+_ATTENTION = CLOCK_RATE  # after an overdue frame, since another is likely
 _In = TypeVar("_In", contravariant=True)
 
 
@@ -23,6 +25,14 @@ class Analyser(Protocol[_In]):
 
     def inspect(self, frame: _In, timestamp: int, now: int) -> tuple[bool, Reason | None]:
         """Whether the frame is a sender's repeat, and the discontinuity before it, if any."""
+
+
+class Seen(NamedTuple, Generic[H]):
+    """A real frame, with its RTP timestamp and when it arrived."""
+
+    frame: H
+    timestamp: int
+    arrived: int
 
 
 class Output(NamedTuple, Generic[H]):
@@ -38,11 +48,16 @@ class Pipeline(Generic[H]):
     def __init__(self, controls: Controls, analyser: Callable[[Screen], Analyser[H]]) -> None:
         self.controls = controls
         self.timeline: Timeline[H] = Timeline(controls.fps, controls.budget_ms)
+        self.next_deadline: int | None = None  # when to `poll`, unless a frame or result is first
+        self.ready = True  # cleared while its owner could not hand in pictures at short notice
         self._make_analyser = analyser
-        self._analyser: Analyser[H] | None = None
+        self._analyser = analyser(controls.screen)
         self._pacer: Pacer[H] = Pacer()
         self._jobs = RenderJobs(self.timeline, self._pacer)
+        self._pace = Pace()
         self._suspended: Reason | None = None
+        self._model: Reason | None = None  # why the model could not be started on
+        self._attentive_until = 0
         self._finished = False
         self._update_disabled()
 
@@ -53,16 +68,30 @@ class Pipeline(Generic[H]):
         return Mode.FORWARDING if self.timeline.direct else Mode.FILLING
 
     @property
-    def next_deadline(self) -> int | None:
-        """When to `poll` next, unless a frame or a result comes first."""
-        deadlines = [self._pacer.next_deadline]
-        if not self._finished:
-            deadlines += [self.timeline.next_deadline, self._jobs.speculate_at]
-        return min((time for time in deadlines if time is not None), default=None)
+    def obstacle(self) -> Reason | None:
+        """Why nothing is filled, whatever the pictures show."""
+        return self._switched_off or self._suspended or self._pace.reason or self._model
+
+    @property
+    def fillable(self) -> bool:
+        """Whether filling could help the stream, if its owner allowed it."""
+        slow = self._pace.reason or self._model in (Reason.SLOW_MODEL, Reason.TOO_LARGE)
+        return not (self._switched_off or slow or self._analyser.sees_screen)
+
+    def wants_pictures(self, now: int) -> bool:
+        """If it does not, frames may be pushed `stale`, and only their timing is watched."""
+        if self.obstacle:
+            return not self.timeline.direct
+        return now < self._attentive_until or not self.timeline.calm
+
+    def attend(self, until: int) -> None:
+        self._attentive_until = max(self._attentive_until, until)
 
     def configure(self, controls: Controls) -> None:
         if controls.screen != self.controls.screen:
-            self._analyser = None
+            self._analyser = self._make_analyser(controls.screen)
+        if controls != self.controls:
+            self.try_again()
         self.controls = controls
         self.reserve(0)
         self._update_disabled()
@@ -77,48 +106,107 @@ class Pipeline(Generic[H]):
         self._suspended = reason
         self._update_disabled()
 
-    def push(self, frame: H, timestamp: int, now: int, *, after_loss: bool = False) -> bool:
+    def rest(self, reason: Reason, now: int) -> None:
+        """Stop filling for a while, because a stage cannot keep up."""
+        self._pace.rest(reason, now)
+        self._update_disabled()
+
+    def try_again(self) -> None:
+        """The work has changed, so what was too slow may no longer be."""
+        self._pace = Pace()
+
+    def note_model(self, unfit: Reason | None) -> None:
+        """An unfit model is not started on. One that is at work is judged by its pictures."""
+        if self.timeline.direct or self._model:
+            self._model = unfit
+
+    def push(
+        self, seen: Seen[H], now: int, *, after_loss: bool = False, stale: bool = False
+    ) -> bool:
         """Take a real frame. Returns False for a sender's repeat, which is left out."""
-        repeat, discontinuity = False, None
-        if not self._why_not_analysed():
-            self._analyser = self._analyser or self._make_analyser(self.controls.screen)
-            repeat, discontinuity = self._analyser.inspect(frame, timestamp, now)
-            self._update_disabled()
+        self._wake(now)
+        self._pace.advance(now)
+        timeline, repeat, discontinuity = self.timeline, False, None
+        if not (stale or self.obstacle):
+            repeat, discontinuity = self._analyser.inspect(*seen)
+        self._update_disabled()
         if after_loss:
             discontinuity = Reason.LOST
         elif repeat:
+            self.attend(now + _ATTENTION)
             return False
-        self._queue(self.timeline.push(frame, timestamp, now, discontinuity=discontinuity), now)
+        if not timeline.direct if stale else timeline.blind:  # nothing is made from a stand-in
+            discontinuity = discontinuity or timeline.disabled or Reason.WARMING_UP
+        slots = timeline.push(
+            seen.frame, seen.timestamp, now, arrived=seen.arrived, discontinuity=discontinuity
+        )
+        timeline.blind = stale
+        self._queue(slots, now)
         self._jobs.plan_speculation()
         return True
+
+    def glance(self, seen: Seen[H]) -> None:
+        """Look at a frame that was pushed stale, to learn whether it is a screen share."""
+        if not self._switched_off:
+            self._analyser.inspect(*seen)
+            self._update_disabled()
+
+    def recall(self, frames: Sequence[Seen[H]]) -> None:
+        """Hand in the pictures of the newest frames, which were pushed stale."""
+        if frames:
+            breaks = [n for n, seen in enumerate(frames) if self._analyser.inspect(*seen)[1]]
+            self.timeline.recall([seen.frame for seen in frames][max(breaks, default=0) :])
+            self._update_disabled()
+            self._jobs.plan_speculation()
 
     def complete(self, job: RenderJob[H], result: H | Reason, now: int, expected: int = 0) -> None:
         """Hand in a job's picture, or why there is none, and the ticks that one usually takes."""
         self._jobs.complete(job, result, now, expected)
+        failure = result if isinstance(result, Reason) else None
+        if job.slot and self._pace.model_fails(now, made=not failure):
+            if failure in (Reason.LATE, Reason.OVERLOAD):
+                self.rest(Reason.SLOW_MODEL if failure is Reason.LATE else Reason.OVERLOAD, now)
+            else:  # the worker says when that is over
+                self._model = failure
 
     def finish(self) -> None:
         """No more frames will come. Those held back still leave, and then there is no deadline."""
         self._finished = True
+        self.next_deadline = self._pacer.next_deadline
 
     def poll(self, now: int) -> Output[H]:
+        self._wake(now)
+        timeline, deadlines = self.timeline, []
         if not self._finished:
+            timeline.arrivals.advance(now)
+            if timeline.arrivals.overdue:
+                self.attend(now + _ATTENTION)
             self._jobs.speculate(now)
-            self._queue(self.timeline.advance(now), now)
-        return Output(self._jobs.take_new(), self._pacer.release(now))
+            self._queue(timeline.advance(now), now)
+            deadlines = [timeline.next_deadline, timeline.arrivals.next_deadline]
+            deadlines.append(self._jobs.speculate_at)
+        output = Output(self._jobs.take_new(), self._pacer.release(now))
+        times = [time for time in (*deadlines, self._pacer.next_deadline) if time is not None]
+        self.next_deadline = max(now, min(times)) if times else None
+        return output
+
+    def _wake(self, now: int) -> None:
+        if self.next_deadline is not None and self.next_deadline < now:
+            self.timeline.arrivals.note_wake(self.next_deadline, now)
+            self.next_deadline = now
 
     def _queue(self, slots: list[Slot[H]], now: int) -> None:
         for slot in slots:
             self._pacer.add(slot)
         self._jobs.add([slot for slot in slots if isinstance(slot, Fill)], now)
 
-    def _why_not_analysed(self) -> Reason | None:
+    @property
+    def _switched_off(self) -> Reason | None:
         if not self.controls.enabled:
             return Reason.OFF
-        return Reason.SCREEN if self.controls.screen is Screen.ALWAYS else self._suspended
+        return Reason.SCREEN if self.controls.screen is Screen.ALWAYS else None
 
     def _update_disabled(self) -> None:
-        if reason := self._why_not_analysed():
-            self._analyser = None  # what it knows goes stale
-        elif self._analyser and self._analyser.sees_screen:
-            reason = Reason.SCREEN
-        self.timeline.disabled = reason
+        screen = Reason.SCREEN if self._analyser.sees_screen else None
+        waiting = None if self.ready else Reason.WARMING_UP
+        self.timeline.disabled = self.obstacle or screen or waiting

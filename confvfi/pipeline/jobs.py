@@ -53,8 +53,9 @@ class RenderJobs(Generic[H]):
 
     def speculate(self, now: int) -> None:
         if self.speculate_at is not None and self.speculate_at <= now:
-            self.speculate_at = None
-            if speculation := self._timeline.speculation:
+            self.plan_speculation()  # the caller's own lag puts it off
+            if (speculation := self._timeline.speculation) and speculation[0] <= now:
+                self.speculate_at = None
                 self._speculative = RenderJob(speculation[1], now + _SPECULATION_TIMEOUT)
                 self._new.append(self._speculative)
 

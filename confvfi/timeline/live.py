@@ -1,7 +1,9 @@
 """Decides what a live stream needs: to be forwarded, held back, interpolated or predicted."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
+from confvfi.timeline.arrivals import Arrivals
 from confvfi.timeline.gaps import JITTER, Gap, classify
 from confvfi.timeline.health import STALL, Health
 from confvfi.timeline.paced import PacedPlanner
@@ -22,8 +24,9 @@ class Timeline(PacedPlanner[H]):
         super().__init__(fps, budget_ms)
         self.disabled: Reason | None = None  # why the caller wants nothing made at present
         self.gap: tuple[Gap, int] | None = None  # before the newest frame, and its ticks
+        self.arrivals = Arrivals()
+        self.blind = False  # some of its frames are stand-ins, from which nothing can be made
         self._as_it_arrives, self._after_delay = Health(), Health()
-        self._arrived = 0
         self._passed = False  # predictions went further than the newest real frame
         self._predictions: Predictions[H] = Predictions()
         self._expected = 0  # the place of the frame that should follow the last real one shown
@@ -46,6 +49,15 @@ class Timeline(PacedPlanner[H]):
         """Whether frames may go out as they came, at their `stamp`, with nothing between them."""
         return not (self._filling or self._lag or self._invented)
 
+    @property
+    def calm(self) -> bool:
+        """Whether it has no use for pictures, as long as the next frame is on time."""
+        return self.direct and not (self.delay or self._as_it_arrives.choppy)
+
+    @property
+    def cadence(self) -> int:
+        return self._clock.cadence
+
     def stamp(self, timestamp: int, now: int) -> int:
         """The output time of a frame that goes out before it is pushed."""
         return self._clock.peek(timestamp, now) + self._delay.shift if self._scene else now
@@ -62,14 +74,28 @@ class Timeline(PacedPlanner[H]):
         """Hand in every fill's picture, or None. Returns whether it is still to be shown."""
         return self._predictions.settle(slot, picture)
 
+    def recall(self, frames: Sequence[H]) -> None:
+        """Hand in the last frames of one scene, in place of their stand-ins."""
+        self._scene.swap(frames)
+        self.blind = False
+
     def push(
-        self, frame: H, timestamp: int, now: int, *, discontinuity: Reason | None = None
+        self,
+        frame: H,
+        timestamp: int,
+        now: int,
+        *,
+        arrived: int | None = None,
+        discontinuity: Reason | None = None,
     ) -> list[Slot[H]]:
         """Plan up to a new real frame. Nothing is made across a `discontinuity`."""
-        jumped = self._clock.read_live(timestamp, now)
+        arrived = now if arrived is None else arrived
+        expected = self._clock.peek(timestamp, arrived) + self._delay.fastest
+        waited, arrived = self.arrivals.note_frame(expected, arrived), self.arrivals.last
+        jumped = self._clock.read_live(timestamp, arrived)
         after = SourceFrame(frame, self._clock.time, self._clock.time)
-        self._delay.note_arrival(after.time, now)
-        waited, self._arrived = now - self._arrived, now
+        self._delay.note_arrival(after.time, arrived)
+        self.arrivals.expect(after.time + self._clock.cadence + self._delay.fastest)
         if not self._scene:
             self._scene.add(after, discontinuity=False)
             return [self._real_slot(after, None, now)]
@@ -79,7 +105,7 @@ class Timeline(PacedPlanner[H]):
         missing = steps_in_gap(step, self._clock.cadence, self._interval) - 1
         kind = classify(step, waited, self._clock.cadence, missing, discontinuity)
         self.gap = (kind, max(step, waited)) if kind else None
-        self._adapt(after, missing, now)
+        self._adapt(after, missing, now, arrived - after.time - self._delay.fastest)
         slots, reached = [], after.time + self._step // 2
         self._passed = not broken and self._predictions.beyond(reached) is not None
         if not self._passed:  # or the picture would go back
@@ -90,20 +116,21 @@ class Timeline(PacedPlanner[H]):
             self._predictions.end(after.time - self._step // 2)
             slots.append(self._real_slot(after, prediction if eases else None, now))
         self._scene.add(after, discontinuity=broken is not None)
-        self._as_it_arrives.note_frame(missing, now - after.time - self._delay.fastest, now)
-        self._after_delay.note_frame(missing, now - after.time - self._delay.shift, now)
+        self._as_it_arrives.note_frame(missing, arrived - after.time - self._delay.fastest, now)
+        self._after_delay.note_frame(missing, arrived - after.time - self._delay.shift, now)
         return slots
 
     @property
     def next_deadline(self) -> int | None:
         """When `advance` will next return a slot, unless a real frame comes first."""
         if not self._may_predict():
-            return self._arrived + _SILENCE if self._invented else None
+            return self.arrivals.last + _SILENCE if self._invented else None
         if not self._filling:
             return self._stalled_at
         place, cadence, delay = self._next_place(), self._clock.cadence, self._delay
         due = place + delay.shift + self._lag
         expected = self._scene.newest.time + cadence + delay.fastest + self._lag
+        expected += self.arrivals.excused
         its_own = place > self._scene.newest.time + cadence - self._step // 2
         if its_own or expected + delay.first_cost <= due + self._grace:  # worth waiting for
             return max(due + self._grace // 2 - delay.first_cost, expected + JITTER)
@@ -150,22 +177,22 @@ class Timeline(PacedPlanner[H]):
     @property
     def _stalled_at(self) -> int:
         """When a forwarded stream's next frame will be too late to wait for."""
-        expected = self._scene.newest.time + self._clock.cadence
+        expected = self._scene.newest.time + self._clock.cadence + self.arrivals.excused
         return expected + self._delay.shift + self._lag + STALL
 
     def _may_predict(self) -> RenderRequest[H] | None:
         """Not from a frame that predictions have passed, or real ones might never be shown."""
-        if self.disabled or not self._scene or self._passed:
+        if self.disabled or self.blind or self.arrivals.in_hand or self._passed or not self._scene:
             return None
         # A model too slow to keep up would only get in the way of the real frames.
         return self._prediction() if self._delay.first_cost < 1.5 * self._step else None
 
-    def _adapt(self, after: SourceFrame[H], missing: int, now: int) -> None:
+    def _adapt(self, after: SourceFrame[H], missing: int, now: int, lateness: int) -> None:
         before, delay = self._scene.newest, self._delay
         needs = []
         if not break_in_time(after.time - before.time, jumped=False):
             needs = delay.needs(equal_parts(before.time, after.time, missing + 1), now)
-        if now - after.time - delay.fastest > JITTER:
+        if lateness > JITTER:
             needs.append(min(now - after.time, delay.ceiling))
         wanted = self._filling or (self._as_it_arrives.choppy and not self.disabled)
         delay.follow(needs, after.time - before.time, now, wanted=wanted)

@@ -1,13 +1,14 @@
 """The newest real frames since the last break, from which new pictures are made."""
 
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Generic
 
 from confvfi.timeline.slots import H
 
 FURTHEST_PREDICTION = 3  # as `t`; models are trained this far
-_KEPT = 8  # enough to predict 200 ms ahead at 60 fps
+KEPT = 8  # enough to predict 200 ms ahead at 60 fps
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class RenderRequest(Generic[H]):
 
 class Scene(Generic[H]):
     def __init__(self) -> None:
-        self._frames: deque[SourceFrame[H]] = deque(maxlen=_KEPT)
+        self._frames: deque[SourceFrame[H]] = deque(maxlen=KEPT)
 
     def __len__(self) -> int:
         return len(self._frames)
@@ -40,6 +41,12 @@ class Scene(Generic[H]):
         if discontinuity:
             self._frames.clear()
         self._frames.append(frame)
+
+    def swap(self, frames: Sequence[H]) -> None:
+        """Keep only the newest few, with these in their places."""
+        pairs = list(zip(reversed(self._frames), reversed(frames), strict=False))
+        self._frames.clear()
+        self._frames.extendleft(replace(old, frame=frame) for old, frame in pairs)
 
     def between(self, after: SourceFrame[H], place: int) -> RenderRequest[H]:
         """For a slot between the newest frame and one that is about to be added."""

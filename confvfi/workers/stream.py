@@ -55,6 +55,15 @@ class PoolStream:
         return self.grant.model if self.grant.share else None
 
     @property
+    def refusal(self) -> Miss | None:
+        """Why no model is ready for its present format, if none is."""
+        if self.grant.model:
+            return None
+        if (format := self._config.format) and format.nbytes > MAX_PICTURE_BYTES:
+            return Miss.TOO_LARGE
+        return self._connection.refusal or self.grant.refusal or Miss.WARMING_UP
+
+    @property
     def share(self) -> float:
         """The part of the frames asked for that overload leaves to be made."""
         return self.grant.share

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from confvfi.pipeline.controls import Controls
-from confvfi.pipeline.core import Pipeline
+from confvfi.pipeline.core import Pipeline, Seen
 from confvfi.timeline import TICKS_PER_MS, Fill, Hold, Real, Reason
 
 
@@ -110,12 +110,20 @@ class Worker:
 
 
 def simulate(
-    frames, *, fps=30, budget_ms=150, cost=lambda ms: 10, rtp_origin=0, change=None, linger=False
+    frames,
+    *,
+    fps=30,
+    budget_ms=150,
+    cost=lambda ms: 10,
+    rtp_origin=0,
+    change=None,
+    linger=False,
+    pause=(0, 0),
 ):
     """`cost` gives the worker's ms for one picture asked for at a given time, or None.
 
     `change(ms)` gives the controls to change before each real frame. The call ends with its last
-    frame, unless it is to `linger`.
+    frame, unless it is to `linger`. The relay does nothing from the start of `pause` to its end.
     """
     pipeline = Pipeline(Controls(fps, budget_ms, "auto"), lambda screen: Script())
     timeline, worker, call, order = pipeline.timeline, Worker(cost), Call(), itertools.count()
@@ -127,13 +135,16 @@ def simulate(
         if wakes == [None, None]:
             return call
         now = max(now, min(wake for wake in wakes if wake is not None))
-        ms = now / TICKS_PER_MS
-        if events and events[0][0] <= now:
+        if ticks(pause[0]) <= now < ticks(pause[1]):
+            now = ticks(pause[1])  # and its timers fire before it reads what has come
+        elif events and events[0][0] <= now:
+            ms = now / TICKS_PER_MS
             _, _, subject, result = heapq.heappop(events)
             if isinstance(subject, Frame):
                 if change:
                     pipeline.configure(replace(pipeline.controls, **change(ms)))
-                pipeline.push(subject, (rtp_origin + ticks(subject.captured)) % 2**32, now)
+                timestamp = (rtp_origin + ticks(subject.captured)) % 2**32
+                pipeline.push(Seen(subject, timestamp, now), now)
                 call.delays.append((ms, timeline.delay / TICKS_PER_MS))
                 call.gaps.update([timeline.gap[0]] if timeline.gap else [])
                 if len(call.delays) == len(frames) and not linger:
@@ -141,6 +152,7 @@ def simulate(
             else:
                 pipeline.complete(subject, result, now, worker.expected)
         jobs, slots = pipeline.poll(now)
+        ms = now / TICKS_PER_MS
         for job in jobs:
             at, result = worker.answer(job, now)
             heapq.heappush(events, (at, next(order), job, result))

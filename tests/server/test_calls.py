@@ -77,7 +77,7 @@ async def test_real_frames_flow_while_the_model_is_cold(rig):
 async def test_cuts_size_changes_and_clock_jumps_are_held_and_the_call_goes_on(warm):
     publisher = await warm.publish()
     viewer = await warm.watch(codec="H264")
-    await until(lambda: viewer.frames)
+    await until(lambda: warm.metric("frames_out_total", method="interpolated"))
     for reason, change in {
         "cut": lambda: setattr(publisher.camera, "seed", 1),
         "size_change": lambda: setattr(publisher.camera, "size", (97, 161)),
@@ -102,11 +102,12 @@ async def test_a_viewers_request_brings_a_key_frame(rig, variant):
 
 async def test_a_damaged_frame_is_dropped_and_a_key_frame_restores_the_picture(rig):
     await rig.publish()
+    viewer = await rig.watch(codec="H264")
     await until(lambda: rig.metric("frames_in_total") >= 2)
     rig.relay.media.streams["a"].stream.add_video(Encoded(b"\xff" * 4, 0, is_key=False))
     await until(lambda: rig.metric("frames_dropped_total", stage="decode"))
-    decoded = rig.metric("frames_in_total")
-    await until(lambda: rig.metric("frames_in_total") > decoded + 2, seconds=10)
+    seen = len(viewer.frames)
+    await until(lambda: len(viewer.frames) > seen + 2, seconds=10)
 
 
 async def test_one_streams_failure_ends_only_that_stream(rig, caplog):

@@ -6,7 +6,7 @@ import av
 import pytest
 
 from confvfi.media.frames import Image, to_picture
-from confvfi_server.codecs import decoder, encoder
+from confvfi_server.codecs import encoder
 from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.stream.egress import tracks
@@ -40,23 +40,6 @@ async def test_an_encoder_that_falls_behind_drops_before_encoding(codec):
     for index, frame in enumerate(frames):
         (decoded,) = context.decode(av.Packet(frame.data))
         assert psnr(to_picture(decoded), scene(index)) > 28
-
-
-async def test_a_decoder_that_falls_behind_asks_for_a_key_frame_and_waits_for_it():
-    (key, delta), _ = await encode(Codec.VP8, 2)
-    times, requests = [], []
-    coder = decoder.Decoder(
-        Codec.VP8, Metrics(), lambda _, t: times.append(t), lambda: requests.append(1), pytest.fail
-    )
-    for frame in [key] * (decoder.MAX_QUEUED + 1):
-        coder.add(frame)
-    await until(lambda: len(times) == decoder.MAX_QUEUED)
-    coder.add(delta)
-    coder.add(Encoded(key.data, 77))
-    await until(lambda: times[-1] == 77)
-    coder.close()
-    assert delta.timestamp not in times
-    assert requests
 
 
 async def test_a_viewer_that_falls_behind_restarts_at_a_key_frame():

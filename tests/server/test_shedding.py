@@ -1,4 +1,4 @@
-"""A process that is short of CPU forwards its newest streams."""
+"""A process that is short of CPU forwards the streams that gain least."""
 
 import asyncio
 import time
@@ -37,24 +37,26 @@ def test_a_busy_host_sheds_nobody_but_makes_newcomers_wait():
     assert quota.limit == 6
 
 
-async def test_a_full_event_loop_sheds_all_but_the_oldest_stream_until_it_clears(rig, monkeypatch):
+async def test_a_full_event_loop_keeps_the_choppy_sender_and_warns_once(warm, monkeypatch, caplog):
     monkeypatch.setattr(shedding, "_PROBES", 3)
     viewers = []
-    for name in ("old", "new"):
-        await rig.publish(name)
-        viewers.append(await rig.watch(name))
-    old, new = (entry.stream for entry in rig.relay.media.streams.values())
+    for name, fps in (("healthy", 30), ("choppy", 10)):
+        await warm.publish(name, fps=fps)
+        viewers.append(await warm.watch(name))
+    healthy, choppy = (entry.stream for entry in warm.relay.media.streams.values())
+    await until(lambda: choppy.benefit > healthy.benefit + 0.1)
 
     async def hog():
         while True:
-            time.sleep(0.005)  # noqa: ASYNC251
+            time.sleep(0.003)  # noqa: ASYNC251
             await asyncio.sleep(0)
 
     hogging = asyncio.create_task(hog())
-    await until(lambda: new.status().reason == "overload" and new.mode == "forwarding")
-    assert (old.video.shed, new.video.shed, rig.metric("shed_streams")) == (False, True, 1)
-    seen = len(viewers[1].frames)
-    await until(lambda: len(viewers[1].frames) > seen + 2)
+    await until(lambda: healthy.status().reason == "overload" and healthy.video.shed)
+    assert (choppy.video.shed, warm.metric("shed_streams")) == (False, 1)
+    seen = len(viewers[0].frames)
+    await until(lambda: len(viewers[0].frames) > seen + 2)
     hogging.cancel()
-    await rig.http.delete("/api/v1/streams/old")
-    await until(lambda: new.mode == "filling")
+    await warm.http.delete("/api/v1/streams/choppy")
+    await until(lambda: healthy.status().reason != "overload")
+    assert warm.metric("sheds_total") >= caplog.text.count("Short of CPU") == 1

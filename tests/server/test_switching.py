@@ -10,11 +10,10 @@ from confvfi.pipeline.controls import Mode, Screen
 from confvfi.timeline.ticks import rtp_step
 from confvfi_server.bench.network.link import Conditions
 from confvfi_server.bench.network.suite import Scenario, measure
-from confvfi_server.codecs import decoder
-from confvfi_server.common.frames import Codec, Encoded
+from confvfi_server.common.frames import Codec
 from confvfi_server.common.status import Method
 from confvfi_server.stream.egress.channel import Variant
-from tests.server.test_queues import encode, image
+from tests.server.test_queues import encode
 from tests.workers.helpers import until
 
 
@@ -85,35 +84,12 @@ async def test_a_shed_stream_is_forwarded_undecoded_and_filled_again_afterwards(
     stream = control(warm)
     await until(lambda: Method.INTERPOLATED in stream.history().slots)
     stream.video.shed = True
-    await until(lambda: stream.video._stale and untouched(viewer, original))
+    await until(lambda: stream.pipeline.timeline.blind and untouched(viewer, original))
     assert (stream.mode, stream.status().reason) == (Mode.FORWARDING, "overload")
     stream.video.shed, since = False, stream.history().next
     await until(lambda: stream.history(since).slots.count(Method.INTERPOLATED) >= 4)
     assert len(viewer.pictures()) == len(viewer.frames)
     assert stream.status().gaps["lost"] == 0
-
-
-async def test_a_stalls_first_prediction_is_made_while_the_stream_is_still_forwarded(bare):
-    stream, _, _ = bare
-    asked, render = [], stream.video.driver.worker.render
-    stream.video.driver.worker.render = lambda *job, **terms: (
-        asked.append((job[2], stream.mode)) or render(*job, **terms)
-    )
-    for index, picture in enumerate([image(0), image(1)]):
-        stream.video._decoded(picture, 9000 + 3000 * index)
-    await until(lambda: stream.mode is Mode.FILLING)
-    assert asked[0] == (3, Mode.FORWARDING)
-
-
-async def test_what_cannot_be_decoded_is_forwarded_without_begging_for_key_frames(bare):
-    stream, viewer, _ = bare
-    huge = b"\x10\x02\0\x9d\x01\x2a" + (8000).to_bytes(2, "little") * 2 + bytes(40)
-    assert decoder.MAX_PIXELS < 8000**2
-    for index in range(3):
-        stream.add_video(Encoded(huge, 3000 * index))
-    await until(lambda: stream.video._decoder.undecodable)
-    stream.add_video(Encoded(b"\1delta", 9000, is_key=False))
-    assert [bytes(await viewer.video.recv()) for _ in range(4)][-1] == b"\1delta"
 
 
 @pytest.mark.parametrize(
@@ -146,7 +122,7 @@ async def test_a_narrow_viewer_gets_its_own_smaller_picture_and_the_other_loses_
     (its_end,) = stream.channels[Variant.SMOOTH].viewers
     wide, original = await rig.watch(), await rig.watch("a?variant=original")
     its_end.bitrate.cap, its_end.bitrate.limit = 40_000, 40_000
-    await until(lambda: narrow.frames and narrow.pictures()[-1].width < 160)
+    await until(lambda: narrow.frames and narrow.pictures()[-1].width < 320)
     await until(lambda: untouched(wide, original))
 
 

@@ -2,15 +2,26 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
+@contextmanager
+def contained(on_failure: Callable[[], None]) -> Iterator[None]:
+    """An error in one stream's work is logged, and ends that stream alone."""
+    try:
+        yield
+    except Exception:
+        logger.exception("A stream failed and is being closed")
+        on_failure()
+
+
 class WorkQueue(Generic[T]):
-    """A queue with one consumer. An error in `handle` is logged, and calls `on_failure`."""
+    """A queue with one consumer. An error in `handle` calls `on_failure`."""
 
     def __init__(
         self, limit: int, handle: Callable[[T], Awaitable[None]], on_failure: Callable[[], None]
@@ -31,9 +42,6 @@ class WorkQueue(Generic[T]):
     async def _run(
         self, handle: Callable[[T], Awaitable[None]], on_failure: Callable[[], None]
     ) -> None:
-        try:
+        with contained(on_failure):
             while True:
                 await handle(await self._queue.get())
-        except Exception:
-            logger.exception("A stream failed and is being closed")
-            on_failure()

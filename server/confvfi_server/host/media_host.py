@@ -64,7 +64,7 @@ class MediaHost:
         self._front, self._workers = front, workers
         self._reporter = Reporter(lambda record: front.notify(FrontApi.record, record))
         workers.observers.append(metrics.note_timing)
-        self._shedder = Shedder(self._live, settings.budget_ms)
+        self._shedder = Shedder(self._live, settings.budget_ms, metrics)
         metrics.shed.set_function(lambda: sum(stream.video.shed for stream in self._live()))
         metrics.half_open.set_function(lambda: self.sessions.half_open)
         for mode in Mode:

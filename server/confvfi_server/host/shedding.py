@@ -1,13 +1,18 @@
-"""When a process is short of CPU, its newest streams are only forwarded, which costs little."""
+"""When a process is short of CPU, the streams that gain least from it are only forwarded."""
 
 import asyncio
+import logging
 import math
 import time
 from collections.abc import Callable, Sequence
 from statistics import quantiles
 
 from confvfi.backoff import Backoff
+from confvfi.timeline import Reason
+from confvfi_server.common.metrics import Metrics
 from confvfi_server.stream.base import BaseStream
+
+log = logging.getLogger(__name__)
 
 _PROBE_SECONDS = 0.04
 _PROBES = 10  # for each decision
@@ -18,6 +23,14 @@ _RESERVE_FADING = 0.9
 _BUSY, _STRAINED = 0.4, 0.7  # of the tolerance
 _KEPT_SHARE = 0.75
 _SHORTEST_CALM, _LONGEST_CALM = 2.0, 32.0
+_USUAL_PIXELS = 640 * 360
+_UNNOTICED = 0.03  # of a stream's time
+_INCUMBENT = 1.5  # each change costs a key frame, so it takes this much more merit
+_QUIET_SECONDS = 60  # without shedding, before it is warned of again
+_WARNING = (
+    "Short of CPU: %d of %d streams are only forwarded, starting with those that gain least from "
+    "filling. Add cores or media_processes, or lower max_streams"
+)
 
 
 class Quota:
@@ -58,10 +71,14 @@ class Quota:
 
 
 class Shedder:
-    """`streams` gives the live ones, oldest first. The oldest is never shed."""
+    """`streams` gives the live ones, oldest first. The one that gains most is never shed."""
 
-    def __init__(self, streams: Callable[[], Sequence[BaseStream]], budget_ms: float) -> None:
+    def __init__(
+        self, streams: Callable[[], Sequence[BaseStream]], budget_ms: float, metrics: Metrics
+    ) -> None:
         self._streams = streams
+        self._metrics = metrics
+        self._shed_at = -math.inf
         self._quota = Quota(budget_ms / 1000)
         self._reserve = 0.0
         self._task: asyncio.Task[None] | None = None
@@ -77,17 +94,34 @@ class Shedder:
         self._apply()
 
     def _apply(self) -> None:
-        limit = self._quota.limit
-        for rank, stream in enumerate(self._streams()):
-            stream.video.shed = limit is not None and rank >= limit
+        limit, time_now = self._quota.limit, time.monotonic()
+        shed = sorted(self._claimants(), key=_merit, reverse=True)[limit:] if limit else []
+        self._metrics.sheds.inc(sum(not stream.video.shed for stream in shed))
+        for stream in self._streams():
+            stream.video.shed = stream in shed
             stream.pipeline.reserve(1000 * self._reserve)
+        if shed and time_now - self._shed_at > _QUIET_SECONDS:
+            log.warning(_WARNING, len(shed), len(self._streams()))
+        self._shed_at = time_now if shed else self._shed_at
+
+    def _claimants(self) -> list[BaseStream]:
+        """The streams that would use codecs if they were let."""
+        return [s for s in self._streams() if s.pipeline.obstacle in (None, Reason.OVERLOAD)]
 
     async def _watch(self) -> None:
         while True:
             lags = [await _probe() for _ in range(_PROBES)]
-            self._quota.review(quantiles(lags, n=3)[1], len(self._streams()), time.monotonic())
+            claimants = max(1, len(self._claimants()))
+            self._quota.review(quantiles(lags, n=3)[1], claimants, time.monotonic())
             self._reserve = max(_LAGS_ON_THE_WAY_OUT * max(lags), _RESERVE_FADING * self._reserve)
             self._apply()
+
+
+def _merit(stream: BaseStream) -> float:
+    """What viewers gain for the CPU that it takes, half of which goes by its size."""
+    width, height = stream.video.stats.size
+    gain = max(0, stream.benefit - _UNNOTICED) * max(1, stream.viewer_count)
+    return gain * (1 if stream.video.shed else _INCUMBENT) / (1 + width * height / _USUAL_PIXELS)
 
 
 async def _probe() -> float:

@@ -46,6 +46,14 @@ class BaseStream(ABC):
     def has_picture(self) -> bool:
         return self.video.stats.size != (0, 0)
 
+    @property
+    def benefit(self) -> float:
+        """The share of its recent time that filling would mend, whether or not anyone watches.
+
+        It is 0 for a screen share, and for a stream that this machine cannot keep up with.
+        """
+        return self.video.stats.choppiness(now()) if self.pipeline.fillable else 0
+
     def configure(self, controls: Controls) -> None:
         """An unknown model raises ConfvfiError, and nothing changes."""
         self.video.driver.configure(controls)

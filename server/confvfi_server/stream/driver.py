@@ -1,6 +1,7 @@
 """Runs a pipeline on the event loop, with the real clock and a real worker."""
 
 import asyncio
+from collections.abc import Sequence
 from functools import partial
 from typing import Protocol
 
@@ -9,7 +10,7 @@ from confvfi.analysis.restoring import restore
 from confvfi.media.frames import Image
 from confvfi.media.picture import Picture
 from confvfi.pipeline.controls import Controls, Screen
-from confvfi.pipeline.core import Pipeline
+from confvfi.pipeline.core import Pipeline, Seen
 from confvfi.pipeline.jobs import RenderJob
 from confvfi.timeline import CLOCK_RATE, Reason, Slot
 from confvfi.workers.reports import Miss
@@ -17,6 +18,7 @@ from confvfi.workers.stream import PoolStream
 from confvfi_server.common.timers import Timer, now
 
 _MODEL_SHARE = 0.6  # of an output interval
+_SLOWEST_MODEL = 0.05  # seconds a frame, or one and a half output intervals if that is more
 _REASONS = {
     Miss.LATE: Reason.LATE,
     Miss.NO_TIME: Reason.LATE,
@@ -53,6 +55,7 @@ class Driver:
         self._sink = sink
         self._timer = Timer(self._poll)
         self._closed = False
+        self._newest: Picture | None = None
         self._limit_compute()
 
     def configure(self, controls: Controls) -> None:
@@ -64,11 +67,20 @@ class Driver:
         self._poll()
 
     def push(self, image: Image, timestamp: int, arrived: int) -> bool:
-        """Returns False for a sender's repeat, which is left out."""
-        self.worker.add(image.picture)
-        taken = self.pipeline.push(image, timestamp, arrived, after_loss=image.after_loss)
+        """Returns False for a sender's repeat, which is left out.
+
+        While the pipeline does not want pictures, a `stale` one will do.
+        """
+        self._check_model(image.picture)
+        taken = self.pipeline.push(
+            Seen(image, timestamp, arrived), now(), after_loss=image.after_loss, stale=image.stale
+        )
         self._poll()
         return taken
+
+    def recall(self, frames: Sequence[Seen[Image]]) -> None:
+        self.pipeline.recall(frames)
+        self._poll()
 
     async def drain(self) -> None:
         """Call it after the last frame. Returns once those that are held back have left."""
@@ -86,6 +98,19 @@ class Driver:
         """A better model is not worth much more delay than the gap itself demands."""
         controls = self.pipeline.controls
         self.worker.max_compute = min(controls.budget_ms / 1000, _MODEL_SHARE / controls.fps)
+
+    def _check_model(self, picture: Picture) -> None:
+        if picture is not self._newest:
+            if self._newest and not self._newest.same_format(picture):
+                self.pipeline.try_again()
+            self._newest = picture
+            self.worker.add(picture)
+        slowest = max(_SLOWEST_MODEL, 1.5 / self.pipeline.controls.fps)
+        if miss := self.worker.refusal:
+            self.pipeline.note_model(_REASONS.get(miss, Reason.WORKER_FAILED))
+        else:
+            slow = self.worker.grant.typical_seconds > slowest
+            self.pipeline.note_model(Reason.SLOW_MODEL if slow else None)
 
     def _poll(self) -> None:
         jobs, slots = self.pipeline.poll(now())

@@ -5,6 +5,8 @@ from collections import Counter, deque
 from confvfi.media.frames import Image
 from confvfi.pipeline.controls import Mode
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS, Fill, Gap, Hold, Reason, Slot, Timeline
+from confvfi.timeline.planner import MAX_GAP
+from confvfi.timeline.window import SlidingWindow
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.records import StreamTotals
 from confvfi_server.common.status import History, Method, Status
@@ -13,6 +15,8 @@ from confvfi_server.stream.picture_watch import PictureWatch
 
 _HISTORY = 300
 _MODEL_IN_USE = 4 * CLOCK_RATE  # after the last frame that it made
+_CHOPPY_SECONDS = 6
+_SMOOTH_STEP = CLOCK_RATE // 30
 _TIMER_SLACK = 10 * TICKS_PER_MS
 
 
@@ -30,6 +34,7 @@ class Stats:
         self.unfilled: Counter[str] = Counter()
         self._filling = FillingTime()
         self._metrics = metrics
+        self._gap_ticks = SlidingWindow(_CHOPPY_SECONDS)
         self._slots: deque[Method] = deque(maxlen=_HISTORY)
         self._last_hold: tuple[Reason, int] | None = None
         self._last_fill = -_MODEL_IN_USE
@@ -54,6 +59,8 @@ class Stats:
         if self._timeline.gap:
             kind, ticks = self._timeline.gap
             self.gaps[kind] += 1
+            if ticks <= MAX_GAP:
+                self._gap_ticks.add(max(0, ticks - _SMOOTH_STEP), now)
             self._metrics.gaps.labels(kind).inc()
             self._metrics.gap_length.observe(ticks / CLOCK_RATE)
 
@@ -73,6 +80,10 @@ class Stats:
         self.rates.output.note(now)
         self._metrics.frames_out.labels(method).inc()
         self._count(method, 1)
+
+    def choppiness(self, now: int) -> float:
+        """The share of the last seconds that was lost to gaps which could be filled."""
+        return sum(self._gap_ticks.values(now)) / (_CHOPPY_SECONDS * CLOCK_RATE)
 
     def _recent_reason(self, now: int) -> Reason | None:
         """Why a slot was held in the last second, if one was."""

@@ -3,15 +3,16 @@
 from dataclasses import replace
 
 from confvfi.media.frames import Image
-from confvfi.pipeline.controls import Mode
 from confvfi.pipeline.core import Pipeline
-from confvfi.timeline import Reason, Slot
+from confvfi.timeline import Fill, Reason, Slot
 from confvfi.workers.stream import PoolStream
-from confvfi_server.codecs.decoder import Decoder
+from confvfi_server.codecs.work_queue import contained
 from confvfi_server.common.frames import Encoded
 from confvfi_server.common.timers import now
 from confvfi_server.stream.driver import Driver
 from confvfi_server.stream.egress.channel import Channel
+from confvfi_server.stream.intake import Intake
+from confvfi_server.stream.outbox import Outbox
 from confvfi_server.stream.stats import Stats
 from confvfi_server.stream.sync.delay_line import DelayLine
 from confvfi_server.stream.upstream import Upstream
@@ -28,54 +29,57 @@ class VideoPath:
         smooth: Channel,
         original: Channel,
     ) -> None:
-        metrics = upstream.metrics
         self.driver = Driver(pipeline, worker, self)
-        self.stats = Stats(metrics, pipeline.timeline)
+        self.stats = Stats(upstream.metrics, pipeline.timeline)
         self.shed = False  # set while the host is short of CPU: nothing is filled, or even decoded
+        self._upstream = upstream
         self._pipeline, self._timeline = pipeline, pipeline.timeline
         self._smooth, self._original = smooth, original
         self._forwarded = DelayLine(smooth.forward)
-        self._decoder = Decoder(
-            upstream.codec, metrics, self._decoded, upstream.request_key_frame, upstream.disconnect
-        )
-        self._stale = False
+        self._intake = Intake(upstream, self.driver, self.stats, original)
+        self._outbox = Outbox(self.stats, pipeline)
+        smooth.on_encoded = self._outbox.note_sent
         self._suspend()
 
     def add(self, frame: Encoded) -> None:
-        self.refresh()
-        due = self._timeline.stamp(frame.timestamp, now())
-        self._forwarded.add(replace(frame, timestamp=due), min(due - now(), self._timeline.delay))
-        self._original.forward(frame)
-        self._decoder.paused = self.shed and not (self._smooth.encodes or self._original.encodes)
-        self._decoder.add(frame)
+        with contained(self._upstream.disconnect):
+            self._suspend()
+            self._route()
+            time = now()
+            due = self._timeline.stamp(frame.timestamp, time)
+            self._forwarded.add(
+                replace(frame, timestamp=due), min(due - time, self._timeline.delay)
+            )
+            self._original.forward(frame)
+            self._intake.encoding = self._smooth.encodes or self._original.encodes
+            self._intake.add(frame)
 
     def show(self, slot: Slot[Image], image: Image | None) -> None:
-        self.stats.note_slot(slot, now())
+        if isinstance(slot, Fill):  # a stall's first needs an encoder, and comes before `refresh`
+            self._route()
+        if image is None or self._smooth.forwards:
+            self.stats.note_slot(slot, now())
+        elif not image.stale:
+            self._outbox.add(slot)
         if image is not None:
             self._smooth.show(image, slot.time)
 
     def refresh(self) -> None:
-        mode, undecodable = self._pipeline.mode, self._decoder.undecodable
-        # Frames that are sent out of order cannot be given rising timestamps.
-        self._smooth.set_direct(
-            (self._timeline.direct or undecodable) and not self._decoder.reorders
-        )
-        self.stats.note_mode(Mode.FORWARDING if undecodable and mode is Mode.FILLING else mode)
+        self._route()
+        self.stats.note_mode(self._pipeline.mode)
+        self._intake.refresh()
 
     def close(self) -> None:
-        self._decoder.close()
+        self._intake.decoder.close()
         self.driver.close()
         self._forwarded.close()
 
-    def _decoded(self, image: Image, timestamp: int) -> None:
-        arrived = now()
-        self._original.show(image, timestamp)
-        self._stale |= image.stale
-        self._suspend()
-        taken = self.driver.push(image, timestamp, arrived)
-        self.stats.note_frame(image, arrived, repeat=not taken)
-        self._stale = image.stale  # only now, or a stale picture could be filled from
+    def _route(self) -> None:
+        # Frames that are sent out of order cannot be given rising timestamps.
+        self._smooth.set_direct(self._timeline.direct and not self._intake.decoder.reorders)
 
     def _suspend(self) -> None:
-        overload = Reason.OVERLOAD if self.shed or self._stale else None
-        self._pipeline.suspend(overload if self._smooth.viewers else Reason.UNWATCHED)
+        reason = Reason.OVERLOAD if self.shed else None
+        if self._intake.decoder.undecodable:
+            reason = Reason.UNDECODABLE
+        self._pipeline.suspend(reason if self._smooth.watched else Reason.UNWATCHED)

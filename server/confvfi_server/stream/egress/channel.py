@@ -34,6 +34,7 @@ class Channel:
     def __init__(self, upstream: Upstream, clocks: Clocks, *, adaptive: bool) -> None:
         self.viewers: set[Viewer] = set()
         self.profile: ProfileLevel | None = None  # of the publisher's H.264
+        self.on_encoded: Callable[[int], None] = lambda timestamp: None
         self._publisher = Feed(upstream.codec, encoded=False)
         self.metrics = upstream.metrics
         self._upstream = upstream
@@ -47,6 +48,15 @@ class Channel:
     @property
     def encodes(self) -> bool:
         return bool(self._encoders)
+
+    @property
+    def watched(self) -> bool:
+        return any(viewer.video.connected for viewer in self.viewers)
+
+    @property
+    def forwards(self) -> bool:
+        """Whether the publisher's own frames are what it gives, if only to some."""
+        return not self._encoders or any(viewer.feed == self._publisher for viewer in self.viewers)
 
     def join(
         self, codec: Codec, disconnect: Callable[[], None], profile: ProfileLevel | None = None
@@ -110,7 +120,8 @@ class Channel:
             waiting = viewer.video.connected and viewer.feed != viewer.wanted
             if waiting and (viewer.wanted != was or unanswered):
                 self._ask_for_key(viewer.wanted)
-        feeds = (feed for viewer in self.viewers for feed in (viewer.feed, viewer.wanted))
+        connected = (viewer for viewer in self.viewers if viewer.video.connected)
+        feeds = (feed for viewer in connected for feed in (viewer.feed, viewer.wanted))
         needed = {feed for feed in feeds if feed and feed.encoded}
         for feed in self._encoders.keys() - needed:
             self._encoders.pop(feed).close()
@@ -130,3 +141,5 @@ class Channel:
     def _send(self, feed: Feed, frame: Encoded) -> None:
         for viewer in self.viewers:
             viewer.offer(feed, frame, rising=self._adaptive)
+        if feed.encoded:
+            self.on_encoded(frame.timestamp)

@@ -1,0 +1,34 @@
+"""The relay itself stops for a moment."""
+
+import itertools
+
+import pytest
+
+from confvfi.timeline import Gap, Real
+from tests.scenarios.simulation import simulate, stalled, steady
+
+
+@pytest.mark.parametrize("fps", [24, 30, 60])
+@pytest.mark.parametrize("pause_ms", [40, 70, 200, 900])
+@pytest.mark.parametrize("at", [2000, 2011, 2022])
+def test_a_healthy_sender_is_not_blamed(fps, pause_ms, at):
+    frames = steady(fps, 4)
+    call = simulate(frames, pause=(at, at + pause_ms))
+    assert not call.switches
+    assert not call.gaps
+    assert [slot.frame for slot in call.slots(Real)] == frames
+    assert max(delay for _, delay in call.delays) == 0
+    sent = call.first_showings().values()
+    assert max(b - a for a, b in itertools.pairwise(sent)) <= pause_ms + 1000 / fps + 1
+
+
+def test_a_stall_that_outlasts_the_pause_is_still_helped():
+    call = simulate(stalled(steady(30, 4), 2000, 300), pause=(1990, 2070))
+    assert call.gaps == {Gap.LATE: 1}
+    assert call.predicted(before=2200)
+
+
+def test_a_filled_stream_carries_on_at_its_old_delay():
+    call = simulate(steady(10, 8), pause=(4000, 4200))
+    assert call.fps(4500, 7500) == pytest.approx(30, abs=0.4)
+    assert call.delay_at(5000) == pytest.approx(call.delay_at(3900), abs=5)
