@@ -1,12 +1,17 @@
 """How long to hold a live stream back: what its gaps have needed lately, within the budget."""
 
-from confvfi.timeline.ticks import TICKS_PER_MS
+import math
+
+from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS
 from confvfi.timeline.window import SlidingWindow
 
 _DEFAULT_COST = 15 * TICKS_PER_MS  # the cost of a picture, until one has been measured
 _LEAN = 7 * TICKS_PER_MS  # a viewer's jitter buffer hides a picture that is this late
 _RISE = 0.25  # of the stream's own time
 _FALL = 0.02  # a receiver speeds its sound up no faster, and it would trail the picture
+_LATE = 40 * TICKS_PER_MS  # more than jitter: a retransmission, or a stall
+_MARGIN = 1.4  # a retransmission may itself be lost
+_STEP = CLOCK_RATE // 30
 _ONE_EVENT = 90 * TICKS_PER_MS  # needs this close together are one stall, and no pattern
 
 
@@ -23,6 +28,7 @@ class Delay:
         self._transits, self._needs = SlidingWindow(4), SlidingWindow(4)
         self._first_costs, self._further_costs = SlidingWindow(3), SlidingWindow(3)
         self._last_need: int | None = None
+        self._lateness = SlidingWindow(15)
 
     @property
     def added(self) -> int:
@@ -39,6 +45,8 @@ class Delay:
         added = self.added
         self._transits.add(now - time, now)
         self.fastest = self._transits.quantile(0, now, 0)
+        if (lateness := now - time - self.fastest) > _LATE:
+            self._lateness.add(lateness, now)
         if not added:
             self.shift = self.fastest
         self.first_cost = self._first_costs.quantile(0.5, now, _DEFAULT_COST)
@@ -66,6 +74,10 @@ class Delay:
             target = self._needs.quantile(0.8, now, target)
             if need is not None and self._last_need is not None:
                 target = max(target, min(need, self._last_need))  # twice in a row is no outlier
+        if wanted and self._lateness.spread(now) > _ONE_EVENT:
+            # The worst of a long while, in whole frames: each change in the delay shows.
+            steps = math.ceil(_MARGIN * max(self._lateness.values(now)) / _STEP)
+            target = max(target, self.fastest + steps * _STEP)
         self._last_need = need
         target = min(target, self.ceiling)
         self.shift += round(min(max(target - self.shift, -_FALL * elapsed), _RISE * elapsed))

@@ -54,12 +54,18 @@ async function send(sources, { route = "smooth", codec = "VP8", layers }) {
   const video = document.body.appendChild(document.createElement("video"));
   video.srcObject = new MediaStream(viewer.getReceivers().map(({ track }) => track));
   await video.play();
-  return { name, video, viewer, close: () => (viewer.close(), publisher.close()) };
+  return { name, video, publisher, viewer, close: () => (viewer.close(), publisher.close()) };
+}
+
+function hum() {
+  const audio = new AudioContext(), tone = new OscillatorNode(audio);
+  tone.start();
+  return tone.connect(audio.createMediaStreamDestination()).stream.getAudioTracks();
 }
 
 async function call(options) {
   const { canvas, track, stop } = camera(options);
-  const sent = await send([track], options);
+  const sent = await send([track, ...(options.sound ? hum() : [])], options);
   return { ...sent, canvas, hangUp: () => (stop(), sent.close()) };
 }
 
@@ -69,8 +75,10 @@ window.startCall = async (options) => {
   return current.name;
 };
 
-window.received = async () =>
-  [...(await current.viewer.getStats()).values()].find(({ type }) => type === "inbound-rtp");
+const statistics = async (peer, type, kind) =>
+  [...(await peer.getStats()).values()].find((row) => row.type === type && row.kind === kind);
+window.received = (kind = "video") => statistics(current.viewer, "inbound-rtp", kind);
+window.sentSound = () => statistics(current.publisher, "outbound-rtp", "audio");
 
 // Calls `look(row, displayTime)` with the brightness along the middle row of each shown frame.
 function eachFrame(video, look) {

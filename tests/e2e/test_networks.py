@@ -61,6 +61,20 @@ def test_loss_is_repaired_and_an_outage_is_predicted(page, relay, links):
     assert 'packets_total{fate="recovered"} 0.0' not in httpx.get(f"{relay.url}metrics").text
 
 
+def test_lost_sound_is_sent_again_to_the_relay_and_twice_to_a_viewer(page, links):
+    run(page, "startCall", fps=30, sound=True)
+    for link in links.values():
+        link.conditions = Conditions(round_trip_ms=50, loss=0.08)
+    until(page, lambda: page.evaluate("sentSound()")["retransmittedPacketsSent"] > 3)
+
+    def packet_size():
+        heard = page.evaluate("received('audio')")
+        return heard["bytesReceived"] / heard["packetsReceived"]
+
+    sent = page.evaluate("sentSound()")
+    until(page, lambda: packet_size() > 1.3 * sent["bytesSent"] / sent["packetsSent"])
+
+
 def test_a_viewer_on_a_narrow_link_gets_a_smaller_picture_that_flows(page, links):
     run(page, "startCall", fps=30, scale=2, noise=True)
     until(page, lambda: size(page) == [640, 360])

@@ -2,39 +2,66 @@
 
 import itertools
 
+import pytest
+
 from confvfi_server.stream.egress.bitrate import BitrateController
+from confvfi_server.stream.egress.protection import Protection
 from confvfi_server.stream.egress.reception import Reception, Receptions
 
 
-def watch(seconds, capacity=lambda time: 1e7, estimate=None, limit=None):
-    """The cap at each second, for 1 Mb/s to a receiver that estimates as browsers do."""
-    allowance, caps = BitrateController(), []
+def watch(seconds, capacity=lambda time: 1e7, estimate=None, limit=None, log=None):
+    """The cap at each second, for 1 Mb/s to a receiver that estimates as browsers do.
+
+    `log` gets each frame's time, its padding, and the seconds of the link's queue.
+    """
+    allowance, caps, queue = BitrateController(), [], 0
     allowance.limit = limit
     for frame in range(30 * seconds):
         time, rate = frame / 30, allowance.cap or 1_000_000
         allowance.note_sent(rate // 240, 3000 * frame)
+        rate += 240 * (padding := allowance.take_padding())
+        queue = min(max(0, queue + (rate / capacity(time) - 1) / 30), 0.3)
+        if log is not None:
+            log.append((time, padding, queue))
         if frame % 10 == 0:
-            usual = 0.85 * capacity(time) if rate > capacity(time) else 1.5 * rate
+            usual = 0.85 * capacity(time) if queue > 0.02 else 1.5 * rate
             allowance.note_estimate(round(estimate(time) if estimate else usual), 3000 * frame)
         if frame % 30 == 0:
-            loss = max(0, 1 - capacity(time) / rate)
-            allowance.note_reception(Reception(loss, 90 * (350 if loss else 50)), 3000 * frame)
+            loss = max(0, 1 - capacity(time) / rate) if queue == 0.3 else 0
+            allowance.note_reception(Reception(loss, round(4500 + 90_000 * queue)), 3000 * frame)
             caps.append(allowance.cap)
     return caps
 
 
 def test_the_rate_falls_within_seconds_and_returns_when_there_is_room():
-    caps = watch(60, lambda time: 400_000 if 5 < time < 10 else 1e7)
+    caps = watch(50, lambda time: 400_000 if 5 < time < 10 else 1e7)
     assert caps[5] is None
     assert 200_000 < caps[7] < 400_000
     assert caps[-1] is None
 
 
-def test_steps_up_that_fail_come_ever_more_rarely():
-    caps = watch(200, lambda time: 400_000)
-    tries = [n for n in range(5, 200) if caps[n] > caps[n - 1]]
+@pytest.mark.parametrize("capacity", [150_000, 300_000, 400_000, 700_000])
+def test_probes_that_fail_lose_nothing_and_come_ever_more_rarely(capacity):
+    caps = watch(200, lambda time: capacity, log=(log := []))
+    assert all(later >= earlier for earlier, later in itertools.pairwise(caps[5:]))
+    assert 0.6 * capacity < caps[-1] < capacity
+    assert max(queue for time, _, queue in log if time > 8) < 0.12
+    tries = [b[0] for a, b in itertools.pairwise(log) if b[1] and not a[1]]
     pauses = [later - earlier for earlier, later in itertools.pairwise(tries)]
     assert pauses[0] < pauses[1] < pauses[2]
+
+
+def test_random_loss_is_protected_against_and_a_full_link_is_not():
+    def after(*reports):
+        protection = Protection()
+        for second, (loss, ms) in enumerate([(0, 50), *reports]):
+            protection.note_reception(Reception(loss, 90 * ms), 90_000 * second)
+        return protection.copies, protection.playout_delay / 90
+
+    assert after((0.05, 50)) == after(*[(0.2, 350)] * 3) == (0, 0)
+    assert after((0.05, 50), (0.04, 60)) == (1, 170)
+    assert after(*[(0.15, 50)] * 3) == (2, 170)
+    assert after(*[(0.05, 50)] * 3, *[(0, 50)] * 16) == (0, 0)
 
 
 def test_an_estimate_that_is_still_climbing_or_dips_once_changes_nothing():

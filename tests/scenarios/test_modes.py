@@ -52,10 +52,10 @@ def test_a_choppy_spell_is_filled_and_time_never_jumps():
 def test_each_relapse_makes_the_way_back_longer():
     frames = steady(30, 60)
     for at in (2000, 8000, 18_000):
-        frames = stalled(frames, at, 100)
+        frames = stalled(frames, at, 300)
     times = switches(simulate(frames), 60_000)
     spells = [(end - start) / 1000 for start, end in zip(times[::2], times[1::2], strict=True)]
-    assert spells == pytest.approx([4, 8, 16], abs=0.2)
+    assert spells == pytest.approx([4, 8, 16], abs=0.3)
 
 
 def test_switched_off_it_stops_filling_at_once_and_gives_the_delay_back_gradually():

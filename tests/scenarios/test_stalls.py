@@ -56,7 +56,7 @@ def test_recurring_lateness_is_absorbed_by_the_delay():
     for at in range(1000, 30_000, 100):
         frames = stalled(frames, at, 85) if rng.random() < 0.4 else frames
     call = simulate(frames)
-    assert 40 < call.delay_at(20_000) < 90
+    assert {round(delay) for at, delay in call.delays if at > 5000} == {100}
     assert call.frozen() < 0.05 * frozen([frame.arrives for frame in frames])
     assert len(call.slots(Real)) > 0.98 * len(frames)
 

@@ -1,13 +1,14 @@
-"""VP9 and AV1 in RTP, against real encoders and against packets as other senders write them."""
+"""VP9 and AV1 in RTP, from real encoders and as other senders write them; and profiles."""
 
 import random
 
 import pytest
 
 from confvfi_server.codecs import av1, vp9
+from confvfi_server.codecs.h264 import ProfileLevel
 from confvfi_server.common.errors import HttpError
 from confvfi_server.common.frames import Codec
-from confvfi_server.rtc.offer import read_offer
+from confvfi_server.rtc.offer import codecs_to_offer, read_offer
 from tests.server.clients import Viewer
 from tests.server.test_queues import encode
 
@@ -56,3 +57,11 @@ async def test_only_profile_0_is_taken(rig, codec, name):
     assert read_offer(offer.encode(), "recvonly").formats[0].capability.name == codec
     with pytest.raises(HttpError, match=f"{codec} in profile 2"):
         read_offer(offer.replace(f"{name}=0", f"{name}=2").encode(), "recvonly")
+
+
+@pytest.mark.parametrize(
+    ("sent", "first"), [("42c01e", "42001f"), ("4d401f", "4d001f"), ("640028", "64001f")]
+)
+def test_a_sink_is_offered_the_streams_own_h264_profile_first(sent, first):
+    offered = codecs_to_offer("video", "H264", ProfileLevel.parse(sent))
+    assert offered[0].parameters["profile-level-id"] == first

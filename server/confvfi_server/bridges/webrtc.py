@@ -10,9 +10,11 @@ from confvfi_server.bridges.attempt import Attempt, Watch
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.description import Description, read_description, uncarried
 from confvfi_server.bridges.progress import BridgeError, CannotTake, Cause, NotLive
+from confvfi_server.codecs.h264 import ProfileLevel
 from confvfi_server.rtc import hooks
-from confvfi_server.rtc.offer import read_offer
+from confvfi_server.rtc.offer import codecs_to_offer, read_offer
 from confvfi_server.rtc.session import Session
+from confvfi_server.stream.egress.channel import Variant
 
 Exchange = Callable[[str], Awaitable[str]]  # takes our offer, and returns the SFU's answer
 _BRIEF_SECONDS = 1.5  # a source that leaves sooner has more likely turned us away
@@ -48,7 +50,8 @@ async def push(copy: Copy, exchange: Exchange) -> None:
     """Publish the copy, once it has a picture."""
     await copy.first_picture()
     leg = _Leg(copy, "sink")
-    senders = {"video": leg.add_sender("video", first=copy.stream.codec)}
+    profile = copy.stream.channels[Variant.SMOOTH].profile
+    senders = {"video": leg.add_sender("video", copy.stream.codec, profile)}
     if copy.stream.has_audio:
         senders["audio"] = leg.add_sender("audio", first="opus")
     answer = await exchange(await leg.session.offer())
@@ -83,12 +86,15 @@ class _Leg:
         self.session.on_close(lambda: attempt.end(self._why_closed()))
         attempt.cleanup.push_async_callback(self.session.end)
 
-    def add(self, kind: str, first: str = "") -> RTCRtpTransceiver:
-        known = [c for c in RTCRtpSender.getCapabilities(kind).codecs if c.name != "rtx"]
-        return self.session.add_media(kind, *sorted(known, key=lambda c: c.name != first))
+    def add(
+        self, kind: str, first: str = "", profile: ProfileLevel | None = None
+    ) -> RTCRtpTransceiver:
+        return self.session.add_media(kind, *codecs_to_offer(kind, first, profile))
 
-    def add_sender(self, kind: str, first: str) -> RTCRtpSender:
-        transceiver = self.add(kind, first)
+    def add_sender(
+        self, kind: str, first: str, profile: ProfileLevel | None = None
+    ) -> RTCRtpSender:
+        transceiver = self.add(kind, first, profile)
         transceiver.direction = "sendonly"
         return transceiver.sender
 

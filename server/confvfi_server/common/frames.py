@@ -26,6 +26,7 @@ class Encoded:
     timestamp: int
     is_key: bool = True  # can be decoded on its own
     after_loss: bool = False  # frames before it are missing
+    reordered: bool = False  # an Opus packet that came after later ones
 
 
 # From the relay's time to the RTP timestamp that is due then, if that is known.

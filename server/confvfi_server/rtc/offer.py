@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from aiortc import RTCRtpCodecCapability, RTCRtpCodecParameters
+from aiortc import RTCRtpCodecCapability, RTCRtpCodecParameters, RTCRtpSender
 from aiortc.rtcpeerconnection import is_rejected
 from aiortc.sdp import MediaDescription, SessionDescription
 
@@ -29,6 +29,7 @@ _RTCP_TYPES = range(64, 96)  # with the marker bit, they read as RTCP (RFC 5761,
 
 hooks.accept_all_h264_profiles()
 hooks.accept_all_payload_types()
+hooks.accept_loss_protection()
 hooks.accept_vp9_and_av1()
 
 
@@ -58,6 +59,21 @@ class Offer:
             return name != codec, too_plain and name == codec, name not in _EVERYWHERE
 
         return min(self.formats, key=misfit)
+
+
+def codecs_to_offer(
+    kind: str, first: str, profile: ProfileLevel | None
+) -> list[RTCRtpCodecCapability]:
+    """For an offer of the relay's own. An SFU labels a stream with the first that it takes."""
+
+    def misfit(codec: RTCRtpCodecCapability) -> tuple[bool, ...]:
+        if not (profile and codec.name == first == Codec.H264):
+            return (codec.name != first,)
+        label = _profile(codec)
+        return False, not label.decodes(profile), label[:2] != profile[:2]
+
+    known = RTCRtpSender.getCapabilities(kind).codecs
+    return sorted((codec for codec in known if codec.name not in _NOT_MEDIA), key=misfit)
 
 
 def malformed(cause: object) -> HttpError:
@@ -132,7 +148,7 @@ def _format(kind: str, offered: RTCRtpCodecParameters, direction: str) -> Format
     return Format(capability, profile, offered.parameters.get("level-asymmetry-allowed") == "1")
 
 
-def _profile(codec: RTCRtpCodecParameters) -> ProfileLevel:
+def _profile(codec: RTCRtpCodecParameters | RTCRtpCodecCapability) -> ProfileLevel:
     return ProfileLevel.parse(codec.parameters.get("profile-level-id", CONSTRAINED_BASELINE))
 
 

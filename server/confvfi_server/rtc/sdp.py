@@ -1,10 +1,29 @@
-"""Repairs to a peer's SDP, where it is valid or common and aiortc would still trip on it."""
+"""Repairs to SDP: a peer's, where aiortc would trip on it, and aiortc's own."""
 
 import re
 
 _DIRECTION = re.compile(r"^a=(?:sendrecv|sendonly|recvonly|inactive)\r\n", re.MULTILINE)
 _MID = re.compile(r"^a=mid:(.*)\r$", re.MULTILINE)
 _GROUP = re.compile(r"^(a=group:\S+) (.*)\r$", re.MULTILINE)
+_OPUS = re.compile(r"^a=rtpmap:(\d+) opus/.*\n", re.MULTILINE)
+_RED = re.compile(r"^a=rtpmap:(\d+) red/.*\n", re.MULTILINE)
+
+
+def describe_opus(own: str, offer: str) -> str:
+    """Add FEC, stereo, NACK and RED's format. `offer` is empty if `own` is the offer.
+
+    A browser sends two channels, at twice the bits, to whoever asks; so stereo is only agreed to.
+    It offers no NACK for sound, but resends if the answer has it.
+    """
+    if not (opus := _OPUS.search(own)):
+        return own
+    number, parameters = opus[1], "minptime=10;useinbandfec=1"
+    if not offer or "stereo=1" in offer or "a=sendonly" in own:
+        parameters += ";stereo=1;sprop-stereo=1"
+    own = own.replace(
+        opus[0], f"{opus[0]}a=rtcp-fb:{number} nack\r\na=fmtp:{number} {parameters}\r\n"
+    )
+    return _RED.sub(rf"\g<0>a=fmtp:\1 {number}/{number}\r\n", own)
 
 
 def normalize(sdp: str) -> str:

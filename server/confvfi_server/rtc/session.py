@@ -18,13 +18,17 @@ from aiortc import (
 from confvfi.tasks import Tasks
 from confvfi.timeline import CLOCK_RATE
 from confvfi_server.common.errors import HttpError
+from confvfi_server.common.frames import OPUS_CLOCK_RATE
 from confvfi_server.rtc import addresses, hooks
 from confvfi_server.rtc.handshake import Handshake
 from confvfi_server.rtc.offer import Offer, malformed
-from confvfi_server.rtc.sdp import normalize
+from confvfi_server.rtc.sdp import describe_opus, normalize
 from confvfi_server.settings import Settings
 
-_RTX = RTCRtpCodecCapability("video/rtx", CLOCK_RATE)
+_REPAIRS = {
+    "video": RTCRtpCodecCapability("video/rtx", CLOCK_RATE),
+    "audio": RTCRtpCodecCapability("audio/red", OPUS_CLOCK_RATE, 2),
+}
 _CHECKS_PER_TIMEOUT = 8
 
 
@@ -57,7 +61,7 @@ class Session:
         """Send a track, or receive a kind of media, in one of `codecs`."""
         direction = "recvonly" if isinstance(source, str) else "sendonly"
         transceiver = self._peer.addTransceiver(source, direction)
-        transceiver.setCodecPreferences([*codecs, *[_RTX] * (transceiver.kind == "video")])
+        transceiver.setCodecPreferences([*codecs, _REPAIRS[transceiver.kind]])
         return transceiver
 
     async def answer(self, offer: Offer) -> str:
@@ -108,7 +112,7 @@ class Session:
         if all(part.direction == "recvonly" for part in self._peer.getTransceivers()):
             hooks.outlive_consent(self._peer)
         await self._peer.setLocalDescription()
-        return self._peer.localDescription.sdp
+        return describe_opus(self._peer.localDescription.sdp, self.remote_sdp)
 
     def _state_changed(self) -> None:
         if self.connected:

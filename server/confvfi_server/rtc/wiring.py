@@ -12,6 +12,8 @@ from confvfi_server.rtc.answer import label_profile, tune_answer
 from confvfi_server.rtc.offer import Offer
 from confvfi_server.rtc.session import Session
 from confvfi_server.stream.egress.channel import Channel, Variant
+from confvfi_server.stream.egress.protection import Protection
+from confvfi_server.stream.egress.reception import Reception
 from confvfi_server.stream.egress.viewer import Viewer
 from confvfi_server.stream.stream import Stream
 
@@ -67,11 +69,18 @@ def feed(stream: Stream, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) ->
 def serve(
     channel: Channel, viewer: Viewer, video: RTCRtpSender, audio: RTCRtpSender | None = None
 ) -> None:
-    hooks.send_from(video, bandwidth.count_out(channel.metrics, viewer.video.take))
+    protection = Protection()
+
+    def note_reception(reception: Reception) -> None:
+        protection.note_reception(reception, now())
+        viewer.note_reception(reception)
+
+    frames = bandwidth.count_out(channel.metrics, viewer.video.take)
+    hooks.send_from(video, frames, protection, viewer.bitrate.take_padding)
     hooks.on_key_frame_request(video, viewer.request_key_frame)
     requested = channel.metrics.nacks.labels("relay").inc
-    hooks.on_reception_report(video, viewer.note_estimate, viewer.note_reception, requested)
+    hooks.on_reception_report(video, viewer.note_estimate, note_reception, requested)
     hooks.correct_sender_reports(video, viewer.video.elapsed)
     if audio:
-        hooks.send_from(audio, bandwidth.count_out(channel.metrics, viewer.audio.take))
+        hooks.send_from(audio, bandwidth.count_out(channel.metrics, viewer.audio.take), protection)
         hooks.correct_sender_reports(audio, viewer.audio.elapsed)

@@ -14,6 +14,7 @@ from aiortc.rtcpeerconnection import find_common_codecs, is_codec_compatible
 from aiortc.rtcrtpparameters import ParametersDict, RTCRtcpFeedback
 
 from confvfi_server.codecs.h264 import HIGH, ProfileLevel
+from confvfi_server.common.frames import OPUS_CLOCK_RATE
 from confvfi_server.rtc.hooks.patching import override
 
 # Chromium with no hardware decoder offers High only as part of High 4:4:4.
@@ -21,6 +22,8 @@ _MAIN_AND_HIGH_PROFILES = ("4d001f", "640c1f", "64001f", "f4001f")
 _PROFILE_PARAMETERS = {"VP9": "profile-id", "AV1": "profile"}
 _CONSTRAINED_HIGH = 0x0C
 _parse_profile = sdp.parse_h264_profile_level_id
+_RED = RTCRtpCodecParameters("audio/red", OPUS_CLOCK_RATE, 2, payloadType=63)
+PLAYOUT_DELAY = "http://www.webrtc.org/experiments/rtp-hdrext/playout-delay"
 _FIR = RTCRtcpFeedback("ccm", "fir")
 
 
@@ -76,6 +79,13 @@ def accept_layer_names() -> None:
         )
         if extension not in HEADER_EXTENSIONS["video"]:
             HEADER_EXTENSIONS["video"].append(extension)
+
+
+def accept_loss_protection() -> None:
+    """RED for sound, and the header extension by which a viewer is asked to buffer."""
+    if _RED not in CODECS["audio"]:
+        CODECS["audio"].append(_RED)
+        HEADER_EXTENSIONS["video"].append(RTCRtpHeaderExtensionParameters(12, PLAYOUT_DELAY))
 
 
 def accept_full_intra_requests() -> None:

@@ -15,13 +15,16 @@ from aiortc.rtcrtpparameters import (
 from aiortc.sdp import MediaDescription, SessionDescription
 
 from confvfi.tasks import Tasks
+from confvfi_server.codecs import red
 from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.rtc.hooks.patching import overhear, override
 from confvfi_server.rtc.receive.assembler import Fragment
+from confvfi_server.rtc.receive.audio import AudioReceiver
 from confvfi_server.rtc.receive.receiver import Feedback, RtpReceiver
 
 _RECEIVER = "_RTCRtpReceiver__"
 _MAX_LAYER_NAMES = 8
+_SMALL_REQUEST = 4  # packets
 
 
 def tap_video(
@@ -35,7 +38,7 @@ def tap_video(
     """
     send = Tasks().start
     feedback = Feedback(
-        lambda ssrc, numbers: send(receiver._send_rtcp_nack(ssrc, numbers)),
+        _nack_sender(receiver),
         lambda ssrc: send(receiver._send_rtcp_pli(ssrc)),
         count,
     )
@@ -55,10 +58,13 @@ def tap_video(
 
 def tap_audio(receiver: RTCRtpReceiver, deliver: Callable[[Encoded], None]) -> None:
     """Take packets as they arrive, ahead of aiortc's jitter buffer, which stalls on loss."""
+    tap = AudioReceiver(deliver, _nack_sender(receiver))
 
     def add(packet: rtp.RtpPacket, retransmitted: bool) -> tuple[bool, list[Any]]:
-        if packet.payload:
-            deliver(Encoded(packet.payload, packet.timestamp))
+        packets = [Encoded(packet.payload, packet.timestamp)]
+        if vars(receiver)[f"{_RECEIVER}codecs"][packet.payload_type].name == "red":
+            packets = red.unpack(packet.payload, packet.timestamp)
+        tap.add(packet.ssrc, packet.sequence_number, packets)
         return False, []
 
     override(receiver, f"{_RECEIVER}jitter_buffer", SimpleNamespace(add=add))
@@ -107,6 +113,17 @@ def on_sender_report(receiver: RTCRtpReceiver, callback: Callable[[int, float], 
             callback(packet.sender_info.rtp_timestamp, packet.sender_info.ntp_timestamp / 2**32)
 
     overhear(receiver, "_handle_rtcp_packet", hear)
+
+
+def _nack_sender(receiver: RTCRtpReceiver) -> Callable[[int, list[int]], None]:
+    """A lost request costs a round trip, so small ones go twice. A browser answers once."""
+    send = Tasks().start
+
+    def send_nack(ssrc: int, numbers: list[int]) -> None:
+        for _ in range(2 if len(numbers) <= _SMALL_REQUEST else 1):
+            send(receiver._send_rtcp_nack(ssrc, numbers))
+
+    return send_nack
 
 
 def _pair_layers_with_repairs(receiver: RTCRtpReceiver) -> None:

@@ -8,7 +8,7 @@ from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS
 
 MAX_MISSING = 512  # a key frame is cheaper than sending more than this again
 _FIRST_ROUND_TRIP = 50 * TICKS_PER_MS  # until one has been measured
-_MARGIN = 15 * TICKS_PER_MS
+_MARGIN = 10 * TICKS_PER_MS
 _MAX_IGNORED = 5
 _MIN_WAIT, _MAX_WAIT = 250 * TICKS_PER_MS, CLOCK_RATE
 
@@ -78,4 +78,4 @@ class NackGenerator:
 
     @property
     def _retry_interval(self) -> int:
-        return self.round_trip + self.round_trip // 8 + _MARGIN
+        return self.round_trip + self.round_trip // 16 + _MARGIN

@@ -6,7 +6,7 @@ from confvfi.timeline.window import SlidingWindow
 from confvfi_server.stream.egress.reception import Reception
 
 # Viewers of like bandwidth land on one rung, and share its encoder.
-LADDER = tuple(round(40_000 * 1.6**step) for step in range(10))
+LADDER = tuple(round(40_000 * 1.3**step) for step in range(17))
 _WINDOW_SECONDS = 2
 _CONGESTED_LOSS = 0.12
 _CONGESTED_QUEUE = 250 * TICKS_PER_MS  # more than jitter adds to a round trip
@@ -15,11 +15,18 @@ _CONFIRMED = CLOCK_RATE  # an estimate that stays low for this long is no hiccup
 _RISING = 1.03  # of a spell's lowest estimate; a congested link's wavers by less
 _STRAINED_REPORTS = 3  # in a row; one outage can fall into two
 _DRAINED = 4 * CLOCK_RATE  # by then, congestion is no longer left over from before a step
+_PROBE_TIME = 5 * CLOCK_RATE // 2
+_PROBE_MARGIN = 1.15
+_PROBE_QUEUE = 60 * TICKS_PER_MS
+_FALLING = 0.97
 _SHORTEST_WAIT, _LONGEST_WAIT = 8 * CLOCK_RATE, 64 * CLOCK_RATE
 
 
 class BitrateController:
-    """Steps down when congestion lasts, and up slowly; a step up that fails doubles the next wait.
+    """Steps down when congestion lasts, and up slowly; a probe that fails doubles the next wait.
+
+    Before a step up, padding tries the higher rate. It stops at the first sign of a queue, so a
+    failure costs the viewer no frame.
 
     A lower rate cures neither jitter nor an outage, though each pulls a receiver's estimate down.
     That starts at what is sent and creeps up from there, so one that is rising says little.
@@ -34,16 +41,29 @@ class BitrateController:
         self._strain = 0
         self._uncapped_rate = 0
         self._backoff = Backoff(_SHORTEST_WAIT, _LONGEST_WAIT)
-        self._moved_at = self._warned_at = self._raised_at = -_LONGEST_WAIT
+        self._moved_at = self._raised_at = -_LONGEST_WAIT
+        self._probe_at = 0  # when the next probe may start, or this one did
+        self._probed: int | None = None  # the rung that is being tried
+        self._padding = self._sent_at = 0
+
+    def take_padding(self) -> int:
+        """The bytes to send on top of the frames so far."""
+        padding, self._padding = self._padding, 0
+        return padding
 
     def note_sent(self, size: int, now: int) -> None:
         self._sent.add(size, now)
         if self.limit is not None and (self.cap or self._rate(now)) > max(self.limit, LADDER[0]):
             self._lower(self.limit, now)
-        elif self.cap and now - max(self._moved_at, self._warned_at) >= self._backoff.wait:
-            self._try_higher(self.cap, now)
+        elif self._probed:
+            self._go_on_probing(self._probed, now)
+        elif self.cap and now >= self._probe_at:
+            self._start_probe(self.cap, now)
+        self._sent_at = now
 
     def note_estimate(self, bit_rate: int, now: int) -> None:
+        if bit_rate < _FALLING * (self._estimate or 0):
+            self._fail_probe(now)
         self._estimate = bit_rate
         since, lowest = self._low or (now, bit_rate)
         self._low = None
@@ -64,6 +84,8 @@ class BitrateController:
             queue > _CONGESTED_QUEUE and estimate < rate,
             reception.loss > _CONGESTED_LOSS,
         )
+        if queue > _PROBE_QUEUE or lossy:
+            self._fail_probe(now)
         if self._just_moved(now) or not (queued or lossy):
             self._strain = 0
             return
@@ -80,7 +102,8 @@ class BitrateController:
         return now - self._moved_at < _WINDOW_SECONDS * CLOCK_RATE
 
     def _warn(self, fitting: int, now: int, *, confirmed: bool) -> None:
-        self._warned_at = now
+        self._fail_probe(now)
+        self._probe_at = now + self._backoff.wait
         if self.cap and now - self._moved_at >= _DRAINED:
             fitting = min(fitting, self.cap - 1)  # an encoder may overshoot its cap
         if confirmed and not (self.cap and fitting >= self.cap):
@@ -93,13 +116,27 @@ class BitrateController:
         rung = max((rung for rung in LADDER if rung <= fitting), default=LADDER[0])
         self._move(min(rung, self.cap or rung), now)
 
-    def _try_higher(self, cap: int, now: int) -> None:
+    def _start_probe(self, cap: int, now: int) -> None:
         higher = next((rung for rung in LADDER if rung > cap), 2 * cap)
         has_room = self._estimate is None or self._estimate >= 1.35 * self._rate(now)
         if has_room and (self.limit is None or higher <= self.limit):
-            self._raised_at = now
-            self._move(higher if higher in LADDER and higher < self._uncapped_rate else None, now)
+            self._probed, self._probe_at = higher, now
+
+    def _go_on_probing(self, rung: int, now: int) -> None:
+        if now - self._probe_at < _PROBE_TIME:
+            elapsed = min(now - self._sent_at, CLOCK_RATE // 10) / CLOCK_RATE
+            self._padding = max(0, round((_PROBE_MARGIN * rung - self._rate(now)) / 8 * elapsed))
+        else:
+            self._move(rung if rung in LADDER and rung < self._uncapped_rate else None, now)
+            self._raised_at, self._probe_at = now, now + _WINDOW_SECONDS * CLOCK_RATE
+
+    def _fail_probe(self, now: int) -> None:
+        if self._probed:
+            self._backoff.note_failure(relapse=True)
+            self._probed, self._probe_at = None, now + self._backoff.wait
+            self._moved_at = now  # the estimate has just been pulled down by the probe itself
 
     def _move(self, cap: int | None, now: int) -> None:
         self.cap, self._moved_at = cap, now
         self._low, self._strain = None, 0
+        self._probed, self._probe_at = None, now + self._backoff.wait

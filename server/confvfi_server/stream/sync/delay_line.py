@@ -10,6 +10,7 @@ from confvfi_server.common.frames import OPUS_CLOCK_RATE, Encoded
 from confvfi_server.common.timers import Timer, now
 
 _MAX_PACKETS = 512  # over a second of the shortest Opus packets
+_STILL_PLAYED = 30 * TICKS_PER_MS  # a later one would only make the receiver buffer more
 _UNNOTICED_RISE = 15 * TICKS_PER_MS  # a receiver stretches the sound over a smaller one
 
 
@@ -25,6 +26,14 @@ class DelayLine:
         self._waiting.append((now() + delay, packet))
         if len(self._waiting) == 1 or len(self._waiting) > _MAX_PACKETS:
             self._release()
+
+    def insert(self, packet: Encoded, delay: int) -> None:
+        """Put a packet before those with later timestamps."""
+        waiting = self._waiting
+        index = sum(rtp_step(other.timestamp, packet.timestamp) > 0 for _, other in waiting)
+        due = min(now() + delay, waiting[index][0]) if index < len(waiting) else now()
+        waiting.insert(index, (due, packet))
+        self._release()
 
     def close(self) -> None:
         self._waiting.clear()
@@ -49,16 +58,27 @@ class AudioDelayLine(DelayLine):
         self._declared = 0  # the delay that the receiver has been told of
         self.skipped = 0  # added to each timestamp
         self._position = 0  # the newest timestamp, unwrapped
+        self._rose_at: int | None = None  # the position at which `skipped` last grew
         self._transits = SlidingWindow(4)
 
     def add(self, packet: Encoded, delay: int) -> None:
         """As with pictures, a packet that comes late has used up that much of its `delay`."""
+        if packet.reordered:
+            self._add_reordered(packet, delay)
+            return
         self._position += rtp_step(self._position, packet.timestamp)
         transit = now() - self._position * CLOCK_RATE // OPUS_CLOCK_RATE
         self._transits.add(transit, now())
         wait = delay and delay - (transit - min(self._transits.values(now())))
         if delay - self._declared >= _UNNOTICED_RISE:
             self.skipped += (delay - self._declared) * OPUS_CLOCK_RATE // CLOCK_RATE
-            self._declared = delay
+            self._declared, self._rose_at = delay, self._position
         self._declared = min(self._declared, delay)
         super().add(Encoded(packet.data, (packet.timestamp + self.skipped) % 2**32), wait)
+
+    def _add_reordered(self, packet: Encoded, delay: int) -> None:
+        position = self._position + rtp_step(self._position, packet.timestamp)
+        transit = now() - position * CLOCK_RATE // OPUS_CLOCK_RATE
+        wait = delay - (transit - self._transits.quantile(0, now(), transit))
+        if wait > -_STILL_PLAYED and (self._rose_at is None or position > self._rose_at):
+            self.insert(Encoded(packet.data, (packet.timestamp + self.skipped) % 2**32), wait)

@@ -17,6 +17,7 @@ class LipSync:
 
     def __init__(self, timeline: Timeline[Image], play: Callable[[Variant, Encoded], None]) -> None:
         self.alignment, self._timeline = Alignment(), timeline
+        self._wait = 0
         self._smooth = AudioDelayLine(partial(play, Variant.SMOOTH))
         self._original = AudioDelayLine(partial(play, Variant.ORIGINAL))
 
@@ -34,9 +35,10 @@ class LipSync:
         return Clocks(picture_at, lambda time: self._audio_with(picture_at(time), self._original))
 
     def add_audio(self, packet: Encoded) -> None:
-        wait = self.alignment.wait("audio", packet.timestamp, now())
-        self._original.add(packet, wait)
-        self._smooth.add(packet, wait + self._timeline.delay)
+        if not packet.reordered:  # or its timestamp could pass for a step of the clock
+            self._wait = self.alignment.wait("audio", packet.timestamp, now())
+        self._original.add(packet, self._wait)
+        self._smooth.add(packet, self._wait + self._timeline.delay)
 
     def close(self) -> None:
         self._smooth.close()
