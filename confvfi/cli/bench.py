@@ -17,13 +17,16 @@ class Suite(StrEnum):
     MODELS = "models"
     POOL = "pool"
     STREAMS = "streams"
+    HEALTHY = "healthy"
     NETWORK = "network"
 
 
 def bench(
     suite: Annotated[
         Suite,
-        typer.Option(help="The models alone, their worker pool, whole streams, or bad links."),
+        typer.Option(
+            help="The models alone, their worker pool, choppy or healthy streams, or bad links."
+        ),
     ] = Suite.MODELS,
     model: Annotated[
         list[str] | None,
@@ -42,17 +45,19 @@ def bench(
     seconds: Annotated[float, typer.Option(min=0, help="The longest to time each row.")] = 10,
     streams: Annotated[
         int | None,
-        typer.Option(min=1, help="Run this many streams.", show_default="the most that hold"),
+        typer.Option(
+            min=1, help="Run this many streams.", show_default="the most that hold; 20 healthy ones"
+        ),
     ] = None,
     viewers: Annotated[int, typer.Option(min=1, help="Of each stream.")] = 1,
     as_json: AsJson = False,
 ) -> None:
     """Time the models or their pool, count the streams that a machine holds, or try bad links."""
     sizes = [_parse_size(text) for text in size or ["640x360", "1280x720"]]
-    if streams and suite not in (Suite.STREAMS, Suite.POOL):
-        raise typer.BadParameter("--streams is for --suite streams and --suite pool")
-    if viewers > 1 and suite is not Suite.STREAMS:
-        raise typer.BadParameter("--viewers is for --suite streams")
+    if streams and suite not in (Suite.STREAMS, Suite.HEALTHY, Suite.POOL):
+        raise typer.BadParameter("--streams is for --suite streams, healthy and pool")
+    if viewers > 1 and suite not in (Suite.STREAMS, Suite.HEALTHY):
+        raise typer.BadParameter("--viewers is for --suite streams and healthy")
     rows: Sequence[Mapping[str, object]]
     with progress_bar("Measuring") as report:
         if suite is Suite.NETWORK:
@@ -61,6 +66,14 @@ def bench(
             if size or len(model or []) > 1:
                 raise typer.BadParameter("the network suite takes one --model, and no --size")
             rows = network_suite(model[0] if model else "auto", device, seconds, report)
+        elif suite is Suite.HEALTHY:
+            from confvfi_server.bench.capacity.healthy import healthy_suite
+            from confvfi_server.bench.capacity.suite import Plan
+
+            if len(model or []) > 1:
+                raise typer.BadParameter("the healthy suite takes one --model")
+            plan = Plan(seconds, viewers, streams)
+            rows = healthy_suite(model[0] if model else "auto", sizes, device, plan, report)
         elif suite is Suite.POOL:
             from confvfi.evaluation.throughput import pool_suite
 

@@ -1,11 +1,11 @@
 """Publishers and viewers that cost next to nothing: none of them encodes or decodes."""
 
 import asyncio
+import gc
 import itertools
 import random
 import re
 import time
-from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
 import httpx
@@ -13,7 +13,7 @@ from aiortc import RTCRtpCodecCapability
 
 from confvfi.errors import ConfvfiError
 from confvfi.timeline import CLOCK_RATE
-from confvfi_server.bench.capacity.footage import FPS
+from confvfi_server.bench.capacity.footage import Footage
 from confvfi_server.bench.capacity.frame_timer import FrameTimer
 from confvfi_server.bench.network.link import LOOPBACK
 from confvfi_server.common.frames import OPUS_CLOCK_RATE, Encoded
@@ -25,24 +25,30 @@ from confvfi_server.stream.egress.tracks import PacketTrack
 _VP8 = RTCRtpCodecCapability("video/VP8", CLOCK_RATE)
 _OPUS = RTCRtpCodecCapability("audio/opus", OPUS_CLOCK_RATE, 2)
 _SOUND, _SOUNDS_PER_SECOND = bytes(80), 50  # 32 kb/s. The relay never decodes it
+_TRACK_SECONDS = 0.5  # MediaMTX takes no viewer until it has heard every track
 
 
 class Crowd(AsyncExitStack):
     """Everyone hangs up when it is left."""
 
-    def __init__(self, http: httpx.AsyncClient, footage: Sequence[bytes]) -> None:
+    def __init__(
+        self, http: httpx.AsyncClient, footage: Footage, route: str = "/{protocol}/{name}"
+    ) -> None:
         super().__init__()
         self.screens: dict[str, list[FrameTimer]] = {}
         self._http = http
-        self._footage = footage
+        self._footage, self._route = footage, route
         self._settings = Settings.model_construct(media_addresses=[LOOPBACK], peer_timeout_s=60)
 
-    async def add_stream(self, viewers: int) -> None:
-        name = f"bench-{len(self.screens)}"
-        self.screens[name] = []
-        await self._publish(name)
-        for _ in range(viewers):
-            self.screens[name].append(await self._watch(name))
+    async def add_streams(self, streams: int, viewers: int) -> None:
+        gc.disable()  # a collection would stop every camera
+        self.callback(gc.enable)
+        names = [f"bench-{index}" for index in range(streams)]
+        for name in names:
+            await self._publish(name)
+        await asyncio.sleep(_TRACK_SECONDS)
+        for name in names:
+            self.screens[name] = [await self._watch(name) for _ in range(viewers)]
 
     async def _publish(self, name: str) -> None:
         session, key_wanted = Session(self._settings), asyncio.Event()
@@ -51,7 +57,7 @@ class Crowd(AsyncExitStack):
         hooks.on_key_frame_request(sender, key_wanted.set)
         hooks.send_from(sender, video.take)
         hooks.send_from(session.add_media(audio, _OPUS).sender, audio.take)
-        await self._connect(session, f"/whip/{name}")
+        await self._connect(session, self._route.format(protocol="whip", name=name))
         for work in (self._film(video, key_wanted), _talk(audio)):
             self.callback(asyncio.create_task(work).cancel)
 
@@ -59,7 +65,7 @@ class Crowd(AsyncExitStack):
         session = Session(self._settings)
         video = session.add_media("video", _VP8)
         session.add_media("audio", _OPUS)
-        await self._connect(session, f"/whep/{name}")
+        await self._connect(session, self._route.format(protocol="whep", name=name))
         udp, hand_on = hooks.take_socket(video)
         [payload_type] = re.findall(r"a=rtpmap:(\d+) VP8/", session.remote_sdp)
         screen = FrameTimer(udp, int(payload_type), hand_on)
@@ -80,12 +86,13 @@ class Crowd(AsyncExitStack):
             raise ConfvfiError(f"{path} did not connect")
 
     async def _film(self, track: PacketTrack, key_wanted: asyncio.Event) -> None:
-        start, place = time.monotonic() + random.random() / FPS, 0  # cameras are not in step
+        frames, fps = self._footage
+        start, place = time.monotonic() + random.random() / fps, 0  # cameras are not in step
         for index in itertools.count():
-            await asyncio.sleep(start + index / FPS - time.monotonic())
-            place = 0 if key_wanted.is_set() else (place + 1) % len(self._footage)
+            await asyncio.sleep(start + index / fps - time.monotonic())
+            place = 0 if key_wanted.is_set() else (place + 1) % len(frames)
             key_wanted.clear()
-            track.add(Encoded(self._footage[place], index * CLOCK_RATE // FPS, place == 0))
+            track.add(Encoded(frames[place], index * CLOCK_RATE // fps, place == 0))
 
 
 async def _talk(track: PacketTrack) -> None:

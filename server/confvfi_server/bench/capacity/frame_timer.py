@@ -44,10 +44,14 @@ class FrameTimer:
                     seconds, micros = _TIME.unpack_from(notes[0][2])
                     self.frames.append((seconds + micros / 1e6, int.from_bytes(data[4:8])))
 
-    def take_lateness(self) -> list[float]:
-        """Seconds by which each frame since the last call was later than the promptest."""
+    def take_frames(self) -> list[tuple[float, int]]:
         self.read()
         frames, self.frames = self.frames, []
+        return frames
+
+    def take_lateness(self) -> list[float]:
+        """Seconds by which each frame since the last call was later than the promptest."""
+        frames = self.take_frames()
         offsets = [at - rtp_step(frames[0][1], timestamp) / CLOCK_RATE for at, timestamp in frames]
         promptest = min(offsets, default=0)
         return [offset - promptest for offset in offsets]

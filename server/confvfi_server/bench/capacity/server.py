@@ -28,15 +28,19 @@ class Usage:
     memory_bytes: int
 
 
+def cpu_seconds(process: psutil.Process) -> dict[int, float]:
+    """Of a process and each of its children, by process ID."""
+    return {each.pid: sum(each.cpu_times()[:2]) for each in (process, *process.children())}
+
+
 class RelayProcess:
     def __init__(self, pid: int, http: httpx.AsyncClient) -> None:
         self.http = http
-        self._process = psutil.Process(pid)
+        self.process = psutil.Process(pid)
 
     async def usage(self) -> Usage:
         workers = {worker["pid"] for worker in (await self.http.get("/api/v1/workers")).json()}
-        processes = [self._process, *self._process.children()]
-        cpu = {process.pid: sum(process.cpu_times()[:2]) for process in processes}
+        processes, cpu = [self.process, *self.process.children()], cpu_seconds(self.process)
         return Usage(
             time.monotonic(),
             sum(cpu.values()),

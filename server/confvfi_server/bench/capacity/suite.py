@@ -1,17 +1,15 @@
 """How many whole live streams this machine holds."""
 
 import asyncio
-import gc
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
 
-from confvfi.errors import ConfvfiError
 from confvfi_server.bench.capacity.crowd import Crowd
-from confvfi_server.bench.capacity.footage import FPS, talking_head
+from confvfi_server.bench.capacity.footage import Footage, talking_head
 from confvfi_server.bench.capacity.server import RelayProcess, Usage, serving
 
-OUTPUT_FPS = 2 * FPS
+FPS, OUTPUT_FPS = 15, 30
 ENOUGH_PCT = 99
 _NEAR_MISS_PCT = 96  # one hiccup of the machine can cost this much
 _SETTLING_SECONDS = 4  # for streams to be found choppy and for their delay to rise
@@ -51,11 +49,10 @@ def streams_suite(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[dict[str, object]]:
     """A row for each model and size. Nothing leaves loopback."""
-    if odd := [size for size in sizes if any(side % 2 or side < 16 for side in size)]:
-        raise ConfvfiError("a stream's sides are even and 16 or more, not {}x{}".format(*odd[0]))
+    footage = {size: talking_head(*size, FPS) for size in sizes}
     cases, rows = list(product(models, sizes)), list[dict[str, object]]()
     for model, (width, height) in cases:
-        trial = asyncio.run(_measure(model, device, talking_head(width, height), plan))
+        trial = asyncio.run(_measure(model, device, footage[width, height], plan))
         held = {} if plan.streams or trial.holds else {"streams": 0}
         rows.append({"model": model, "size": f"{width}x{height}", **asdict(trial), **held})
         progress(len(rows), len(cases))
@@ -76,14 +73,12 @@ async def most_that_hold(attempt: Callable[[int], Awaitable[Trial]]) -> Trial:
     return best
 
 
-async def _measure(model: str, device: str, footage: Sequence[bytes], plan: Plan) -> Trial:
+async def _measure(model: str, device: str, footage: Footage, plan: Plan) -> Trial:
     async def attempt(streams: int) -> Trial:
         # A new server each time: memory that an earlier trial took would hide this one's.
         async with serving(model, device) as server, Crowd(server.http, footage) as crowd:
             idle = await server.usage()
-            for _ in range(streams):
-                await crowd.add_stream(plan.viewers)
-            gc.collect()  # now, or it might stop every camera while they are measured
+            await crowd.add_streams(streams, plan.viewers)
             await asyncio.sleep(_SETTLING_SECONDS)
             return await watch(server, crowd, idle, plan.seconds)
 

@@ -10,7 +10,6 @@ import pylibsrtp
 from aiortc import RTCPeerConnection, RTCRtpTransceiver, rtp
 
 _RTP_VERSION = 2
-_FULL_DATAGRAM = 900  # bytes: more of its frame is likely to follow
 _READS_AT_ONCE = 64
 _MAX_DATAGRAM = 2048  # asyncio would set 256 kB aside for each
 
@@ -26,10 +25,10 @@ def _short_cut(dtls: Any, protocol: Any) -> None:
     connection, the_long_way = dtls.transport._connection, protocol.datagram_received
 
     def received(data: bytes, address: tuple[Any, ...]) -> None:
-        """asyncio reads one datagram a turn, which on a busy loop would hold a key frame up."""
+        """asyncio reads one datagram a turn, so a busy loop would make the sender seem late."""
         handle(data, address)
         for _ in range(_READS_AT_ONCE):
-            if len(data) < _FULL_DATAGRAM or protocol.transport.is_closing():
+            if protocol.transport.is_closing():
                 return
             try:
                 data, address = protocol.transport._sock.recvfrom(_MAX_DATAGRAM)
