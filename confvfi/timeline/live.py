@@ -1,7 +1,6 @@
 """Decides what a live stream needs: to be forwarded, held back, interpolated or predicted."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 
 from confvfi.timeline.arrivals import Arrivals
 from confvfi.timeline.gaps import JITTER, Gap, classify
@@ -32,7 +31,7 @@ class Timeline(PacedPlanner[H]):
         self._expected = 0  # the place of the frame that should follow the last real one shown
 
     def configure(self, fps: float, budget_ms: float) -> None:
-        self._interval = CLOCK_RATE / Fraction(fps)
+        self._period = round(CLOCK_RATE / fps)
         self._delay.budget = round(budget_ms * TICKS_PER_MS)
 
     @property
@@ -102,7 +101,7 @@ class Timeline(PacedPlanner[H]):
         step = after.time - self._scene.newest.time
         broken = discontinuity or break_in_time(step, jumped) or self.disabled
         idle = Reason.FORWARDING if self.direct else None  # this frame is on its way already
-        missing = steps_in_gap(step, self._clock.cadence, self._interval) - 1
+        missing = steps_in_gap(step, self._clock.cadence, self._period) - 1
         kind = classify(step, waited, self._clock.cadence, missing, discontinuity)
         self.gap = (kind, max(step, waited)) if kind else None
         self._adapt(after, missing, now, arrived - after.time - self._delay.fastest)

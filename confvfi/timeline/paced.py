@@ -13,6 +13,7 @@ class PacedPlanner(Planner[H]):
 
     def __init__(self, fps: float, budget_ms: float) -> None:
         super().__init__(fps, PREDICT_MS)
+        self._period = round(self._interval)  # whole ticks will do off a grid, and are quicker
         self._delay = Delay(round(budget_ms * TICKS_PER_MS))
         self._lag = 0  # how far the last real frame was behind its time, after a stall
         self._shown = (0, -UNLIMITED)  # the place and the output time of the last picture
@@ -21,13 +22,13 @@ class PacedPlanner(Planner[H]):
     @property
     def _grace(self) -> int:
         """How late a new picture may still be sent."""
-        return round(self._interval * 2 / 3)
+        return self._period * 2 // 3
 
     @property
     def _step(self) -> int:
         """From one slot to the next, at the present input rate."""
-        cadence = max(self._clock.cadence, round(self._interval))
-        return cadence // steps_in_gap(cadence, cadence, self._interval)
+        cadence = max(self._clock.cadence, self._period)
+        return cadence // steps_in_gap(cadence, cadence, self._period)
 
     def _next_place(self) -> int:
         return self._place + self._step

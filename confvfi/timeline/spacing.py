@@ -21,7 +21,7 @@ def steps_on_grid(time: int, gap: int, cadence: int, last_index: int, interval: 
     return by_gap if abs(ahead - by_gap) <= slack else max(1, round(ahead))
 
 
-def steps_in_gap(gap: int, cadence: int, interval: Fraction) -> int:
+def steps_in_gap(gap: int, cadence: int, interval: Fraction | int) -> int:
     """Equal parts to cut a live gap into. Real frames keep their own times."""
     if abs(gap - cadence) <= _JITTER * cadence:
         # A steady rate gets a steady count, and 20 fps is doubled for certain.

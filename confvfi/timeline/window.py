@@ -12,20 +12,25 @@ class SlidingWindow:
 
     def __init__(self, seconds: float) -> None:
         self._span = seconds * CLOCK_RATE
-        self._samples: deque[tuple[int, int]] = deque(maxlen=_MAX_SAMPLES)
+        self._times: deque[int] = deque(maxlen=_MAX_SAMPLES)
+        self._values: deque[int] = deque(maxlen=_MAX_SAMPLES)
 
     def add(self, value: int, now: int) -> None:
-        self._samples.append((now, value))
+        self._times.append(now)
+        self._values.append(value)
 
     def values(self, now: int) -> list[int]:
-        while self._samples and self._samples[0][0] < now - self._span:
-            self._samples.popleft()
-        return [value for _, value in self._samples]
+        oldest = now - self._span
+        while self._times and self._times[0] < oldest:
+            self._times.popleft()
+            self._values.popleft()
+        return list(self._values)
 
     def quantile(self, share: float, now: int, default: int) -> int:
-        values = sorted(self.values(now))
-        return values[int(share * len(values))] if values else default
+        if not (values := self.values(now)):
+            return default
+        return sorted(values)[int(share * len(values))] if share else min(values)
 
     def spread(self, now: int) -> int:
         """The time from the oldest sample to the newest."""
-        return self._samples[-1][0] - self._samples[0][0] if self.values(now) else 0
+        return self._times[-1] - self._times[0] if self.values(now) else 0

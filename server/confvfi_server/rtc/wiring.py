@@ -1,7 +1,7 @@
 """Joins a client's session to a stream."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 from aiortc import RTCRtpReceiver, RTCRtpSender
 
@@ -52,11 +52,13 @@ async def send(session: Session, offer: Offer, stream: Stream, variant: Variant)
 
 
 def feed(stream: Stream, video: RTCRtpReceiver, audio: RTCRtpReceiver | None) -> None:
+    packets_by_fate = cache(stream.metrics.packets.labels)
+
     def count(fate: str, packets: int) -> None:
         if fate == "requested":
             stream.metrics.nacks.labels("publisher").inc(packets)
         else:
-            stream.metrics.packets.labels(fate).inc(packets)
+            packets_by_fate(fate).inc(packets)
             stream.video.stats.picture_watch.note_packet(now())
 
     hooks.tap_video(video, bandwidth.count_in(stream.metrics, stream.add_video), count)

@@ -28,6 +28,9 @@ class NackGenerator:
         self._round_trips = deque([_FIRST_ROUND_TRIP], maxlen=9)
         self._heard_at = self._repaired_at = 0
 
+    def __len__(self) -> int:
+        return len(self._holes)
+
     @property
     def round_trip(self) -> int:
         return median_low(self._round_trips)

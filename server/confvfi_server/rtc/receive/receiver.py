@@ -69,13 +69,16 @@ class RtpReceiver:
             layer = self._open_layer(codec, ssrc, sequence)
         number, layer.heard_at = layer.unwrap(sequence), now()
         self._note_stall(layer, fragment.timestamp)
-        layer.nacks.note_missing(range(layer.highest + 1, number), now())
+        if number > layer.highest + 1:
+            layer.nacks.note_missing(range(layer.highest + 1, number), now())
         layer.highest = max(layer.highest, number)
         was_missing = layer.nacks.note_packet(number, now(), retransmitted=retransmitted)
         self._feedback.count("recovered" if was_missing else "received", 1)
         for frame in layer.assembler.add(number, fragment):
             self._take(ssrc, frame)
         if layer.assembler.next is not None:
+            if not layer.nacks and len(self._layers) == 1 and ssrc == self.source:
+                return  # nothing to ask for, as with nearly every packet
             self._forget_before(layer, layer.assembler.next)
         self._send_feedback()
 

@@ -23,6 +23,9 @@ class DelayLine:
         self._timer = Timer(self._release)
 
     def add(self, packet: Encoded, delay: int) -> None:
+        if delay <= 0 and not self._waiting:
+            self._deliver(packet)
+            return
         self._waiting.append((now() + delay, packet))
         if len(self._waiting) == 1 or len(self._waiting) > _MAX_PACKETS:
             self._release()
