@@ -22,7 +22,7 @@ MAX_QUEUED = 4
 _NEVER = 2**30  # key frames come only on request
 _VPX = {"deadline": "realtime", "lag-in-frames": "0", "qmin": "2", "max-intra-rate": "600"}
 _LIBRARIES = {
-    Codec.VP8: ("libvpx", _VPX | {"cpu-used": "-6"}),
+    Codec.VP8: ("libvpx", _VPX | {"cpu-used": "-8", "static-thresh": "100"}),
     Codec.VP9: ("libvpx-vp9", _VPX | {"cpu-used": "8"}),
     Codec.H264: (
         "libx264",

@@ -7,6 +7,7 @@ from functools import partial
 from http import HTTPStatus
 from typing import Any, Protocol
 
+import cv2
 from prometheus_client import Metric
 
 from confvfi.errors import ConfvfiError
@@ -55,6 +56,7 @@ class MediaHost:
     def __init__(
         self, settings: Settings, metrics: Metrics, front: Peer[FrontApi], workers: PoolClient
     ) -> None:
+        cv2.setNumThreads(1)  # on pictures this small, its threads mostly spin for each other
         self.settings = settings
         self.sessions = Sessions(settings)
         self.streams: dict[str, Entry] = {}
