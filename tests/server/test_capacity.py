@@ -3,6 +3,7 @@
 import pytest
 
 from confvfi.errors import ConfvfiError
+from confvfi_server.bench.capacity import healthy
 from confvfi_server.bench.capacity import suite as streams
 from confvfi_server.bench.capacity.suite import Plan, Trial, most_that_hold, streams_suite
 
@@ -36,6 +37,17 @@ def test_real_calls_are_filled_and_measured(monkeypatch):
     assert (row["size"], row["streams"], row["filling"]) == ("320x180", 1, 1)
     assert 0 < row["on_time_pct"] <= 100
     assert min(row["cpu_pct"] - row["of_it_workers"], row["memory_mb"], row["load_cpu_pct"]) > 0
+
+
+def test_healthy_streams_are_measured_and_the_server_is_stopped_for_a_moment(monkeypatch):
+    monkeypatch.setattr(healthy, "_SETTLING_SECONDS", 0.5)
+    monkeypatch.setattr(healthy, "_AFTERMATH_SECONDS", 0.5)
+    rows = healthy.healthy_suite("auto", [(320, 180)], "cpu", Plan(seconds=1, streams=2))
+    assert [row["server"] for row in rows] == ["confvfi", "MediaMTX"][: len(rows)]
+    assert rows[0]["cpu_pct"] > 0
+    for row in rows:
+        assert row["fps"] > 0
+        assert row["longest_stopped_ms"] >= 1000 * healthy.PAUSE_SECONDS
 
 
 def test_a_size_that_video_cannot_have_is_refused():
