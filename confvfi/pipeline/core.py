@@ -99,7 +99,7 @@ class Pipeline(Generic[H]):
     def reserve(self, ms: float) -> None:
         """Leave this much of the budget, and a third at most, to a busy host's own lag."""
         budget_ms = self.controls.budget_ms
-        self.timeline.configure(self.controls.fps, budget_ms - min(ms, budget_ms / 3))
+        self.timeline.configure(self.controls.fps, budget_ms, min(ms, budget_ms / 3))
 
     def suspend(self, reason: Reason | None) -> None:
         """Stop filling for a reason of the owner's, or with None allow it again."""

@@ -9,6 +9,7 @@ _DEFAULT_COST = 15 * TICKS_PER_MS  # the cost of a picture, until one has been m
 _LEAN = 7 * TICKS_PER_MS  # a viewer's jitter buffer hides a picture that is this late
 _RISE = 0.25  # of the stream's own time
 _FALL = 0.02  # a receiver speeds its sound up no faster, and it would trail the picture
+_CUT = 0.75  # to reach a lowered budget, for which some sound is left out
 _LATE = 40 * TICKS_PER_MS  # more than jitter: a retransmission, or a stall
 _MARGIN = 1.4  # a retransmission may itself be lost
 _STEP = CLOCK_RATE // 30
@@ -19,8 +20,9 @@ class Delay:
     """Maps source time to the caller's clock: a slot is due at its source time plus `shift`."""
 
     def __init__(self, budget: int) -> None:
-        self.budget = budget
-        self.longest_wait = budget  # follows a lowered budget down gradually
+        self.budget = self.limit = budget  # what it aims to stay within, and what it must
+        self.longest_wait = budget  # follows a lowered budget down
+        self.cut = 0  # all that was given back faster than sound can be sped up
         self.shift = 0
         self.fastest = 0  # the shift at which the quickest recent frame would not wait at all
         # What a new picture takes. The first of a gap includes work that the others reuse.
@@ -83,3 +85,6 @@ class Delay:
         self.shift += round(min(max(target - self.shift, -_FALL * elapsed), _RISE * elapsed))
         self.longest_wait = max(self.budget, min(self.longest_wait, self.added))
         self.shift = min(max(self.shift, self.fastest), self.fastest + self.longest_wait)
+        if (cut := min(self.added - self.limit, round(_CUT * elapsed))) > 0:
+            self.shift, self.cut = self.shift - cut, self.cut + cut
+            self.longest_wait = self.added

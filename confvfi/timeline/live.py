@@ -30,14 +30,20 @@ class Timeline(PacedPlanner[H]):
         self._predictions: Predictions[H] = Predictions()
         self._expected = 0  # the place of the frame that should follow the last real one shown
 
-    def configure(self, fps: float, budget_ms: float) -> None:
+    def configure(self, fps: float, budget_ms: float, reserve_ms: float = 0) -> None:
         self._period = round(CLOCK_RATE / fps)
-        self._delay.budget = round(budget_ms * TICKS_PER_MS)
+        self._delay.limit = round(budget_ms * TICKS_PER_MS)
+        self._delay.budget = round((budget_ms - reserve_ms) * TICKS_PER_MS)
 
     @property
     def delay(self) -> int:
         """Ticks that the stream is held back at present. Its sound must wait as long."""
         return self._delay.added
+
+    @property
+    def cut(self) -> int:
+        """The ticks of sound that must have been left out so far, to meet lowered budgets."""
+        return self._delay.cut
 
     @property
     def spare(self) -> int:

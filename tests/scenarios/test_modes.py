@@ -67,11 +67,13 @@ def test_switched_off_it_stops_filling_at_once_and_gives_the_delay_back_graduall
     assert call.delay_at(7200) > 0 == call.delay_at(7800)
 
 
-def test_a_lowered_budget_is_reached_gradually_and_prediction_takes_over():
-    call = simulate(steady(10, 10), change=lambda ms: {"budget_ms": 0 if ms > 4000 else 150})
-    assert min(b[1] - a[1] for a, b in itertools.pairwise(call.delays)) > -2.1
-    assert call.delay_at(8000) == 0
-    assert call.fps(1000, 9000) == pytest.approx(30, abs=0.3)
+@pytest.mark.parametrize(("fps", "old", "new"), [(10, 150, 0), (10, 150, 40), (2, 1000, 0)])
+def test_a_lowered_budget_holds_within_a_second_and_prediction_takes_over(fps, old, new):
+    call = simulate(steady(fps, 10), change=lambda ms: {"budget_ms": new if ms > 4000 else old})
+    assert call.delay_at(3400) > 1000 / fps - 40
+    assert max(call.waits(after=5000)) <= new + 0.1
+    assert call.predicted(after=5000)
+    assert fps < 10 or call.frozen(70) == simulate(steady(fps, 3)).frozen(70)
 
 
 @pytest.mark.parametrize("fps", [5, 10, 15])

@@ -64,6 +64,14 @@ async def test_sound_keeps_its_order_and_a_rise_in_delay_shows_in_its_timestamps
     assert [packet.timestamp / 48 for packet in played] == [0, 20, 90, 110, 130]
 
 
+async def test_sound_is_left_out_with_no_hole_to_meet_a_lowered_budget():
+    played = []
+    line = AudioDelayLine(played.append)
+    for index, cut_ms in enumerate([0, 0, 45, 45, 45, 45]):
+        line.add(Encoded(bytes([index]), 960 * index), 0, 90 * cut_ms)
+    assert [(p.data[0], p.timestamp / 48) for p in played] == [(0, 0), (1, 20), (4, 40), (5, 60)]
+
+
 async def test_sound_that_comes_late_has_used_up_its_delay():
     played = []
     line = AudioDelayLine(played.append)

@@ -60,22 +60,31 @@ class AudioDelayLine(DelayLine):
         super().__init__(deliver)
         self._declared = 0  # the delay that the receiver has been told of
         self.skipped = 0  # added to each timestamp
+        self._cut = 0
         self._position = 0  # the newest timestamp, unwrapped
-        self._rose_at: int | None = None  # the position at which `skipped` last grew
+        self._moved_at: int | None = None  # the position at which `skipped` last changed
         self._transits = SlidingWindow(4)
 
-    def add(self, packet: Encoded, delay: int) -> None:
-        """As with pictures, a packet that comes late has used up that much of its `delay`."""
+    def add(self, packet: Encoded, delay: int, cut: int = 0) -> None:
+        """As with pictures, a packet that comes late has used up that much of its `delay`.
+
+        Packets are left out, with no hole in the timestamps, until `cut` ticks have been in all.
+        """
         if packet.reordered:
             self._add_reordered(packet, delay)
             return
-        self._position += rtp_step(self._position, packet.timestamp)
+        step = rtp_step(self._position, packet.timestamp)
+        self._position += step
+        if 0 < (length := step * CLOCK_RATE // OPUS_CLOCK_RATE) < 2 * (cut - self._cut):
+            self._cut, self.skipped = self._cut + length, self.skipped - step
+            self._moved_at = self._position
+            return
         transit = now() - self._position * CLOCK_RATE // OPUS_CLOCK_RATE
         self._transits.add(transit, now())
         wait = delay and delay - (transit - min(self._transits.values(now())))
         if delay - self._declared >= _UNNOTICED_RISE:
             self.skipped += (delay - self._declared) * OPUS_CLOCK_RATE // CLOCK_RATE
-            self._declared, self._rose_at = delay, self._position
+            self._declared, self._moved_at = delay, self._position
         self._declared = min(self._declared, delay)
         super().add(Encoded(packet.data, (packet.timestamp + self.skipped) % 2**32), wait)
 
@@ -83,5 +92,5 @@ class AudioDelayLine(DelayLine):
         position = self._position + rtp_step(self._position, packet.timestamp)
         transit = now() - position * CLOCK_RATE // OPUS_CLOCK_RATE
         wait = delay - (transit - self._transits.quantile(0, now(), transit))
-        if wait > -_STILL_PLAYED and (self._rose_at is None or position > self._rose_at):
+        if wait > -_STILL_PLAYED and (self._moved_at is None or position > self._moved_at):
             self.insert(Encoded(packet.data, (packet.timestamp + self.skipped) % 2**32), wait)

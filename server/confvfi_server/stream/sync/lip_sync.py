@@ -38,7 +38,7 @@ class LipSync:
         if not packet.reordered:  # or its timestamp could pass for a step of the clock
             self._wait = self.alignment.wait("audio", packet.timestamp, now())
         self._original.add(packet, self._wait)
-        self._smooth.add(packet, self._wait + self._timeline.delay)
+        self._smooth.add(packet, self._wait + self._timeline.delay, self._timeline.cut)
 
     def close(self) -> None:
         self._smooth.close()
