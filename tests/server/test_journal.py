@@ -66,6 +66,21 @@ async def test_video_that_gives_no_picture_is_warned_of(rig, caplog, monkeypatch
     assert (await rig.http.get("/api/v1/streams/a")).json()["undecodable"]
 
 
+async def test_so_is_video_that_stops_giving_pictures(warm, caplog, monkeypatch):
+    monkeypatch.setattr(picture_watch, "TIMEOUT_SECONDS", 1)
+    publisher, viewer = await warm.publish(), await warm.watch()
+    await until(lambda: len(viewer.frames) > 2)
+    finish = publisher.sender._set_header_extensions
+
+    def spoil(packet, audio_level):
+        packet.payload = packet.payload.replace(b"\x9d\x01\x2a", bytes(3))  # VP8's start code
+        publisher.sender._send_keyframe()
+        finish(packet, audio_level)
+
+    publisher.sender._set_header_extensions = spoil
+    await only_problem(warm, caplog, "no_picture")
+
+
 @configured(media_processes=2)
 async def test_a_lost_media_process_shows(rig, caplog):
     await rig.publish()

@@ -37,6 +37,7 @@ class Intake:
         self._awaited: dict[int, Received] = {}  # not pushed yet, by number
         self._recent: deque[Seen[Image]] = deque(maxlen=KEPT)  # that were pushed and decoded
         self._stand_in: Image | None = None
+        self._damaged = False  # the last frame to be decoded gave no picture
         self._next_glance = 0
         self._stutter = StutterHint()
 
@@ -102,6 +103,8 @@ class Intake:
         taken = self._driver.push(image, frame.encoded.timestamp, frame.arrived)
         arrived = self._pipeline.timeline.arrivals.last
         self._stats.note_frame(image, arrived, repeat=not taken)
+        if not (image.stale and self._damaged):
+            self._stats.picture_watch.note_picture()
         return taken
 
     def _decoded(self, frame: Received, image: Image | None) -> None:
@@ -109,6 +112,7 @@ class Intake:
         if not self.decoder.reorders:  # those before it gave no picture
             self._awaited = {n: later for n, later in self._awaited.items() if n > frame.number}
         self._pipeline.timeline.arrivals.in_hand = bool(self._awaited)
+        self._damaged = image is None
         if image is None:
             self._recent.clear()
             self._ask_for_key()

@@ -48,7 +48,6 @@ class Stats:
         """Call it once the timeline has had the frame."""
         self.size = image.picture.width, image.picture.height
         self._metrics.frames_in.inc()
-        self.picture_watch.note_picture()
         if repeat:
             return
         export = self._timeline.disabled not in (Reason.UNWATCHED, Reason.SCREEN)
