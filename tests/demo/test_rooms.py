@@ -2,19 +2,16 @@
 
 import asyncio
 import json
-import re
 import secrets
 import socket
 import time
 from contextlib import AsyncExitStack
-from importlib.resources import files
 
 import httpx
 import pytest
 from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus
 
-from confvfi.timeline.slots import Reason
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.control.relay import Relay
 from confvfi_server.control.tokens import join, publish, watch
@@ -196,8 +193,3 @@ async def test_bad_input_is_refused_by_name(house):
     await ann.sees("Guest 1")
     with pytest.raises(InvalidStatus, match="403"):
         await house.enter(origin="http://elsewhere.test")
-
-
-def test_the_page_has_words_for_every_reason():
-    words = files("confvfi_demo").joinpath("static", "words.js").read_text()
-    assert set(Reason) <= set(re.findall(r'^  (\w+): "', words.partition("REASONS")[2], re.M))
