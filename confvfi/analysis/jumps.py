@@ -55,9 +55,9 @@ class Step(NamedTuple):
     def is_broken(self) -> bool:
         """Whether the two frames cannot be matched, whatever the cause."""
         before, after = self.before.y, self.after.y
-        return self.moved.max() > _SUDDEN_LEVELS and (
-            _is_flash(before, after) or self._is_jump() or is_cut(before, after)
-        )
+        if np.count_nonzero(self.moved > _SUDDEN_LEVELS) < MIN_SUDDEN * self.moved.size:
+            return False
+        return _is_flash(before, after) or self._is_jump() or is_cut(before, after)
 
     def _is_jump(self) -> bool:
         """A logistic fit to training footage at 5 to 30 fps, with and without cuts."""

@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
 from confvfi.analysis.cuts import Patches, is_cut, patch_change
 from confvfi.analysis.frame import Frame
 from confvfi.analysis.masks import above, grow
 from confvfi.analysis.text import around, has_lines, inked
+from confvfi.media.picture import Plane
 from confvfi.media.regions import Mask, resize_mask
 from confvfi.timeline import CLOCK_RATE
 
@@ -17,6 +19,7 @@ _PAGE_MEMORY = 3 * CLOCK_RATE  # outlasts a slide's transition
 _CAMERA_MEMORY = 120  # in looks, so 30 s: a listener may sit still
 _MOVING = 2.5  # in 8-bit levels
 _NEAR, _MIN_PATCHES = 7, 8  # a pointer covers fewer patches than this, of those near it
+_SHIFTED = 0.35  # the share of a change's energy
 _FADING, _LASTING = 0.7, 2.1  # three looks in a row reach it
 
 
@@ -61,6 +64,8 @@ class Screen:
         moving = above(moved, _MOVING)
         if page_at == frame.time:
             moving &= self._not_drawn(frame, moving)
+            if cv2.countNonZero(moving) >= _MIN_PATCHES:
+                moving &= _shifted(before.thumbnail, frame.thumbnail, moving.shape)
         crowd = cv2.boxFilter(moving, -1, (_NEAR, _NEAR), normalize=False)
         motion = _FADING * self.motion + grow(moving & above(crowd, _MIN_PATCHES - 1), 5, 5)
         memory = np.where(motion >= _LASTING, _CAMERA_MEMORY, np.maximum(self.memory, 1) - 1)
@@ -79,3 +84,16 @@ class Screen:
             return self.camera
         drawn = (around(text) | before.blank | after.blank).astype(np.float32)
         return 1 - above(cv2.resize(drawn, moving.shape[::-1], interpolation=cv2.INTER_AREA), 0.5)
+
+
+def _shifted(before: Plane, after: Plane, shape: tuple[int, ...]) -> Mask:
+    """The patches whose change follows their slopes. Sharpening by an encoder does not."""
+
+    def pooled(product: MatLike) -> MatLike:
+        return cv2.blur(cv2.resize(product, shape[::-1], interpolation=cv2.INTER_AREA), (2, 2))
+
+    change = cv2.subtract(after, before, dtype=cv2.CV_32F)
+    both = cv2.add(after, before, dtype=cv2.CV_32F)
+    slopes = (cv2.Sobel(both, -1, across, 1 - across, ksize=1) for across in (0, 1))
+    explained = sum(pooled(change * slope) ** 2 / (pooled(slope * slope) + 1) for slope in slopes)
+    return above(explained - _SHIFTED * pooled(change * change), 0)

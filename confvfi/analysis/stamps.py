@@ -10,6 +10,7 @@ from confvfi.media.regions import Mask
 
 _STRONG, _FAINT, _FAINT_IF_HABITUAL = 1 / 3, 1 / 5, 1 / 9  # shares of a step's peak
 _MIN_PEAK = 1.5  # in 8-bit levels
+_GOES_ON = 4  # times the energy of a quiet step
 _FEW = 10  # patches
 _WINDOW, _UNEXPLAINED = 48, 0.5
 
@@ -32,7 +33,14 @@ def _stamp(candidate: FreezeCandidate, faint: float) -> Mask | None:
     rest = np.sort(excess[strong == 0])[-_FEW:]
     if not rest.size or rest.mean() > (faint * jump.peak) ** 2:
         return None
-    return None if _is_motion(candidate.quiet[-1], jump) else strong
+    return None if _goes_on(candidate, strong) or _is_motion(candidate.quiet[-1], jump) else strong
+
+
+def _goes_on(candidate: FreezeCandidate, place: Mask) -> bool:
+    """Whether the place changes before the stop and after the jump too, but by less."""
+    steps = (*candidate.quiet, candidate.before, candidate.jump, candidate.after)
+    *quiet, before, jump, after = (np.vdot(step.energy, place) for step in steps)
+    return all(_GOES_ON * max(quiet) + jump / 100 < own < 0.8 * jump for own in (before, after))
 
 
 def _is_motion(last: FrameDelta, jump: FrameDelta) -> bool:

@@ -5,7 +5,7 @@ A seam is sharp and exactly upright or level, which edges that a camera sees sel
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import compress, islice
+from itertools import compress, islice, starmap
 from math import sqrt
 
 import cv2
@@ -105,18 +105,17 @@ def _framed(upright: _Seams, level: _Seams) -> dict[Box, float]:
     """Each rectangle with seams around it, and the share of its faintest side. Clearest first."""
     xs, ys = upright.lines(), level.lines()
     across, down = upright.shares(xs, ys), level.shares(ys, xs).transpose(1, 2, 0)
-    # Each has the axes left, right, top, bottom.
-    sides = np.broadcast_arrays(across[:, None], across[None], down[..., None], down[:, :, None])
-    inner = [side < _BORDER for side in sides]
-    least = np.min(sides, axis=0)
-    mean = np.sum(sides, axis=0, where=np.array(inner)) / np.maximum(1, np.sum(inner, axis=0))
-    places = np.argwhere((least >= _FAINT_SIDE) & (mean >= _MEAN_SIDE))
-    framed = {}
-    for i, j, k, n in sorted(places.tolist(), key=lambda place: -mean[tuple(place)]):
-        box = Box(int(xs[i]), int(ys[k]), int(xs[j]), int(ys[n]))
-        if _is_tile_sized(box, xs[-1], ys[-1]):
-            framed[box] = least[i, j, k, n]
-    return dict(islice(framed.items(), _MAX_RECTANGLES))
+    tall, wide = across >= _FAINT_SIDE, down >= _FAINT_SIDE
+    # The axes are left, right, top and bottom.
+    i, j, k, n = np.nonzero(tall[:, None] & tall[None] & wide[..., None] & wide[:, :, None])
+    sides = np.array([across[i, k, n], across[j, k, n], down[i, j, k], down[i, j, n]])
+    inner = sides < _BORDER
+    mean = sides.sum(axis=0, where=inner) / np.maximum(1, inner.sum(axis=0))
+    order = np.argsort(-mean, kind="stable")[: np.count_nonzero(mean >= _MEAN_SIDE)]
+    corners = np.column_stack([xs[i], ys[k], xs[j], ys[n]])[order].tolist()
+    framed = zip(starmap(Box, corners), sides.min(axis=0)[order], strict=True)
+    sized = (each for each in framed if _is_tile_sized(each[0], int(xs[-1]), int(ys[-1])))
+    return dict(islice(sized, _MAX_RECTANGLES))
 
 
 def _is_tile_sized(box: Box, width: int, height: int) -> bool:

@@ -35,6 +35,11 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return np.s_[self.top : self.bottom, self.left : self.right]
 
+    @property
+    def even(self) -> "Box":
+        """The largest box within that shares no chroma sample with what is outside."""
+        return Box(self.left + 1 & ~1, self.top + 1 & ~1, self.right & ~1, self.bottom & ~1)
+
     def overlaps(self, other: "Box") -> bool:
         across = self.left < other.right and other.left < self.right
         return across and self.top < other.bottom and other.top < self.bottom
@@ -48,8 +53,11 @@ class Box(NamedTuple):
 
 def crop(picture: Picture, box: Box) -> Picture:
     """A view, not a copy."""
-    y, u, v = (plane[box.scaled(picture.y.shape, plane.shape).slices] for plane in picture.planes)
-    return Picture(y, u, v, picture.depth)
+    # Subsampled chroma covers a whole number of pairs, even if the luma does not.
+    sides = zip(picture.y.shape, picture.u.shape, strict=True)
+    covered = tuple(own + own % 2 if own > chroma else own for own, chroma in sides)
+    part = box.scaled(covered, picture.u.shape).slices
+    return Picture(picture.y[box.slices], picture.u[part], picture.v[part], picture.depth)
 
 
 def copy(picture: Picture) -> Picture:

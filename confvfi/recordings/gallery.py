@@ -25,7 +25,7 @@ def repair_tiles(
     def tiles_of(frame: Frame) -> tuple[Box, ...]:
         nonlocal layout
         layout = layout.then(frame)
-        return layout.tiles
+        return tuple(tile.even for tile in layout.tiles)
 
     for tiles, run in groupby(frames, tiles_of):
         timelines = [TileTimeline(tile, tiles, fill_text=fill_text) for tile in tiles]

@@ -6,7 +6,7 @@ import pytest
 
 from confvfi.analysis.tiles import find_tiles
 from confvfi.evaluation.staging import gallery, grid, with_caption, with_flash
-from confvfi.media.regions import Box, crop
+from confvfi.media.regions import Box, crop, paste
 from tests.footage import page, psnr, read_video, scene, write_video
 
 TILES = grid(2, 2, 0, 320, 192)
@@ -120,3 +120,13 @@ def test_a_gallery_that_freezes_as_a_whole_is_one_freeze(fill, tmp_path):
     given = [gallery([scene(t, seed=n) for n in range(4)], TILES) for t in times]
     summary = fill(write_video(tmp_path / "a.mkv", given))[1]
     assert (summary.repeats_replaced, summary.tiles) == (2, [])
+
+
+def test_a_deep_picture_with_an_odd_seam_keeps_its_smooth_side(fill, tmp_path):
+    given = [scene(n, 321, 181, speed=0.8, depth=10) for n in range(13)]
+    for n, picture in enumerate(given):
+        choppy = scene(n // 3 * 3, 321, 181, seed=1, depth=10)
+        paste(*(crop(each, Box(161, 0, 321, 181)) for each in (choppy, picture)))
+    out, summary = fill(write_video(tmp_path / "a.mkv", given))
+    assert [(r.x, r.frames) for r in summary.tiles] == [(162, 8)]
+    assert all(map(same, read_video(out), given, [Box(0, 0, 161, 181)] * 13))

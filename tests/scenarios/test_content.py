@@ -7,6 +7,7 @@ import pytest
 
 from confvfi.evaluation.staging import with_caption
 from confvfi.media.frames import Image
+from confvfi.media.transmission import transmit
 from confvfi.pipeline.controls import Screen
 from confvfi.timeline import Reason
 from confvfi_server.stream.driver import analyser_for
@@ -64,6 +65,14 @@ def test_a_person_beside_text_is_no_screen_share():
 
 def test_a_scrolling_page_stays_a_screen_share():
     assert {reason for _, reason in inspect(page(2 * n) for n in range(60))} == {Reason.SCREEN}
+
+
+def test_a_slide_that_an_encoder_sharpens_stays_a_screen_share():
+    slide = page(0, 640, 360)
+    slide.y[200:, 320:] = scene(0, 320, 160).y
+    assert {reason for _, reason in inspect(transmit([slide] * 60, "vp8", 80, 30))} == {
+        Reason.SCREEN
+    }
 
 
 def test_only_a_new_caption_is_held():
