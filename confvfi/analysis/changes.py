@@ -17,7 +17,7 @@ from confvfi.media.regions import Box, Mask, resize_mask
 from confvfi.timeline import CLOCK_RATE, Reason
 
 _FADING = 0.8  # of remembered motion, at each step
-_GROWTH = 0.6  # a picture changes with this power of the time
+_GROWTH, _SHORTEST, _LONGEST = 0.6, 1 / 60, 0.5  # change grows as this power of such seconds
 _MOVING = 2.0  # in 8-bit levels
 _SUDDEN_TILE = MIN_SUDDEN / 4  # the share of a picture that is worth a look for tiles
 _MOSTLY = 0.7
@@ -62,7 +62,8 @@ class ChangeDetector:
 
     def _expect(self, moved: Patches, ticks: int) -> Patches | None:
         """The change that recent steps lead one to expect of this one, which then joins them."""
-        scale, recent = (max(ticks, 1) / CLOCK_RATE) ** _GROWTH, self._motion
+        seconds = min(max(ticks / CLOCK_RATE, _SHORTEST), _LONGEST)
+        scale, recent = seconds**_GROWTH, self._motion
         if recent is None or recent.shape != moved.shape:
             self._motion = moved / scale
             return None

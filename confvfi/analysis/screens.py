@@ -96,4 +96,4 @@ def _shifted(before: Plane, after: Plane, shape: tuple[int, ...]) -> Mask:
     both = cv2.add(after, before, dtype=cv2.CV_32F)
     slopes = (cv2.Sobel(both, -1, across, 1 - across, ksize=1) for across in (0, 1))
     explained = sum(pooled(change * slope) ** 2 / (pooled(slope * slope) + 1) for slope in slopes)
-    return above(explained - _SHIFTED * pooled(change * change), 0)
+    return np.asarray(explained > _SHIFTED * pooled(change * change), np.uint8)
