@@ -5,41 +5,17 @@ Its driver pushes frames and hands in rendered pictures. After each of those, an
 """
 
 from collections.abc import Callable, Sequence
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic
 
 from confvfi.pipeline.controls import Controls, Mode, Screen
 from confvfi.pipeline.jobs import RenderJob, RenderJobs
 from confvfi.pipeline.pace import Pace
+from confvfi.pipeline.ports import Analyser, Output, Seen
 from confvfi.timeline import CLOCK_RATE, Fill, Pacer, Reason, Slot, Timeline
 from confvfi.timeline.slots import H
 
 _DISABLED_MODES = {Reason.OFF: Mode.OFF, Reason.SCREEN: Mode.SCREEN}
 _ATTENTION = CLOCK_RATE  # after an overdue frame, since another is likely
-_In = TypeVar("_In", contravariant=True)
-
-
-class Analyser(Protocol[_In]):
-    """What the pipeline asks about the pictures themselves."""
-
-    sees_screen: bool
-
-    def inspect(self, frame: _In, timestamp: int, now: int) -> tuple[bool, Reason | None]:
-        """Whether the frame is a sender's repeat, and the discontinuity before it, if any."""
-
-
-class Seen(NamedTuple, Generic[H]):
-    """A real frame, with its RTP timestamp and when it arrived."""
-
-    frame: H
-    timestamp: int
-    arrived: int
-
-
-class Output(NamedTuple, Generic[H]):
-    """What is due: jobs to give a worker, and slots with their pictures (none for a `Hold`)."""
-
-    jobs: list[RenderJob[H]]
-    slots: list[tuple[Slot[H], H | None]]
 
 
 class Pipeline(Generic[H]):
@@ -50,13 +26,12 @@ class Pipeline(Generic[H]):
         self.timeline: Timeline[H] = Timeline(controls.fps, controls.budget_ms)
         self.next_deadline: int | None = None  # when to `poll`, unless a frame or result is first
         self.ready = True  # cleared while its owner could not hand in pictures at short notice
+        self.pace = Pace()
         self._make_analyser = analyser
         self._analyser = analyser(controls.screen)
         self._pacer: Pacer[H] = Pacer()
         self._jobs = RenderJobs(self.timeline, self._pacer)
-        self._pace = Pace()
         self._suspended: Reason | None = None
-        self._model: Reason | None = None  # why the model could not be started on
         self._attentive_until = 0
         self._finished = False
         self._update_disabled()
@@ -70,12 +45,12 @@ class Pipeline(Generic[H]):
     @property
     def obstacle(self) -> Reason | None:
         """Why nothing is filled, whatever the pictures show."""
-        return self._switched_off or self._suspended or self._pace.reason or self._model
+        return self._switched_off or self._suspended or self.pace.reason
 
     @property
     def fillable(self) -> bool:
         """Whether filling could help the stream, if its owner allowed it."""
-        slow = self._pace.reason or self._model in (Reason.SLOW_MODEL, Reason.TOO_LARGE)
+        slow = self.pace.reason not in (None, Reason.WARMING_UP)
         return not (self._switched_off or slow or self._analyser.sees_screen)
 
     def wants_pictures(self, now: int) -> bool:
@@ -91,7 +66,7 @@ class Pipeline(Generic[H]):
         if controls.screen != self.controls.screen:
             self._analyser = self._make_analyser(controls.screen)
         if controls != self.controls:
-            self.try_again()
+            self.pace.try_again()
         self.controls = controls
         self.reserve(0)
         self._update_disabled()
@@ -106,26 +81,17 @@ class Pipeline(Generic[H]):
         self._suspended = reason
         self._update_disabled()
 
-    def rest(self, reason: Reason, now: int) -> None:
-        """Stop filling for a while, because a stage cannot keep up."""
-        self._pace.rest(reason, now)
-        self._update_disabled()
-
-    def try_again(self) -> None:
-        """The work has changed, so what was too slow may no longer be."""
-        self._pace = Pace()
-
     def note_model(self, unfit: Reason | None) -> None:
         """An unfit model is not started on. One that is at work is judged by its pictures."""
-        if self.timeline.direct or self._model:
-            self._model = unfit
+        if self.timeline.direct or self.pace.unfit_model:
+            self.pace.unfit_model = unfit
 
     def push(
         self, seen: Seen[H], now: int, *, after_loss: bool = False, stale: bool = False
     ) -> bool:
         """Take a real frame. Returns False for a sender's repeat, which is left out."""
         self._wake(now)
-        self._pace.advance(now)
+        self.pace.advance(now)
         timeline, repeat, discontinuity = self.timeline, False, None
         if not (stale or self.obstacle):
             repeat, discontinuity = self._analyser.inspect(*seen)
@@ -162,12 +128,8 @@ class Pipeline(Generic[H]):
     def complete(self, job: RenderJob[H], result: H | Reason, now: int, expected: int = 0) -> None:
         """Hand in a job's picture, or why there is none, and the ticks that one usually takes."""
         self._jobs.complete(job, result, now, expected)
-        failure = result if isinstance(result, Reason) else None
-        if job.slot and self._pace.model_fails(now, made=not failure):
-            if failure in (Reason.LATE, Reason.OVERLOAD):
-                self.rest(Reason.SLOW_MODEL if failure is Reason.LATE else Reason.OVERLOAD, now)
-            else:  # the worker says when that is over
-                self._model = failure
+        if job.slot:
+            self.pace.note_job(result if isinstance(result, Reason) else None, now)
 
     def finish(self) -> None:
         """No more frames will come. Those held back still leave, and then there is no deadline."""

@@ -5,6 +5,7 @@ from confvfi.timeline import CLOCK_RATE, Reason
 
 _SHORTEST_REST, _LONGEST_REST = 8 * CLOCK_RATE, 256 * CLOCK_RATE
 _FAILED_JOBS, _FAILING_TIME = 3, CLOCK_RATE  # in a row, and from the first of them to the last
+_RESTS = {Reason.LATE: Reason.SLOW_MODEL, Reason.OVERLOAD: Reason.OVERLOAD}
 
 
 class Pace:
@@ -13,26 +14,37 @@ class Pace:
     """
 
     def __init__(self) -> None:
-        self.reason: Reason | None = None  # why it is resting
+        self.unfit_model: Reason | None = None  # known without a try, and so needs no rest
+        self._resting: Reason | None = None
         self._rest = Backoff(_SHORTEST_REST, _LONGEST_REST)
         self._until = -_LONGEST_REST
         self._failed_jobs = self._first_failure = 0
 
+    @property
+    def reason(self) -> Reason | None:
+        return self._resting or self.unfit_model
+
     def rest(self, reason: Reason, now: int) -> None:
-        if not self.reason:
+        if not self._resting:
             self._rest.note_failure(relapse=now - self._until < _LONGEST_REST)
-            self.reason, self._until = reason, now + self._rest.wait
+            self._resting, self._until = reason, now + self._rest.wait
+
+    def try_again(self) -> None:
+        """The work has changed, so what was too slow may no longer be."""
+        self._resting, self._until = None, -_LONGEST_REST
 
     def advance(self, now: int) -> None:
         if now >= self._until:
-            self.reason = None
+            self._resting = None
 
-    def model_fails(self, now: int, *, made: bool) -> bool:
-        """Note how a render job ended. Returns whether the model has stopped making pictures."""
+    def note_job(self, failure: Reason | None, now: int) -> None:
         if not self._failed_jobs:
             self._first_failure = now
-        self._failed_jobs = 0 if made else self._failed_jobs + 1
-        fails = self._failed_jobs >= _FAILED_JOBS and now - self._first_failure >= _FAILING_TIME
-        if fails:
+        self._failed_jobs = self._failed_jobs + 1 if failure else 0
+        lasting = self._failed_jobs >= _FAILED_JOBS and now - self._first_failure >= _FAILING_TIME
+        if failure and lasting:
             self._failed_jobs = 0
-        return fails
+            if failure is Reason.WARMING_UP:  # the worker says when that is over
+                self.unfit_model = failure
+            else:
+                self.rest(_RESTS.get(failure, failure), now)

@@ -6,7 +6,8 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from confvfi.pipeline.controls import Controls
-from confvfi.pipeline.core import Pipeline, Seen
+from confvfi.pipeline.core import Pipeline
+from confvfi.pipeline.ports import Seen
 from confvfi.timeline import TICKS_PER_MS, Fill, Hold, Real, Reason
 
 

@@ -27,6 +27,13 @@ def test_filling_resumes_after_a_spell_in_which_nothing_fitted_the_budget():
     assert call.fps(10_000, 14_000) == pytest.approx(30, abs=0.3)
 
 
+def test_a_model_that_makes_nothing_in_time_is_rested_for_longer_each_time():
+    call = simulate(steady(10, 70), cost=lambda ms: 400)
+    assert call.unfilled()[Reason.SLOW_MODEL] > 0.8 * call.unfilled().total()
+    spells = zip(call.switches[::2], call.switches[1::2], strict=True)
+    assert [round(start / 1000) for start, _ in spells] == [0, 11, 28, 63]
+
+
 @pytest.mark.parametrize("budget_ms", [0, 150])
 @pytest.mark.parametrize("cost_ms", [25, 45, 90, 300])
 def test_however_slow_the_model_filling_freezes_no_more_than_forwarding(cost_ms, budget_ms):

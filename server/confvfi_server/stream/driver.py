@@ -10,8 +10,9 @@ from confvfi.analysis.restoring import restore
 from confvfi.media.frames import Image
 from confvfi.media.picture import Picture
 from confvfi.pipeline.controls import Controls, Screen
-from confvfi.pipeline.core import Pipeline, Seen
+from confvfi.pipeline.core import Pipeline
 from confvfi.pipeline.jobs import RenderJob
+from confvfi.pipeline.ports import Seen
 from confvfi.timeline import CLOCK_RATE, Reason, Slot
 from confvfi.workers.reports import Miss
 from confvfi.workers.stream import PoolStream
@@ -102,7 +103,7 @@ class Driver:
     def _check_model(self, picture: Picture) -> None:
         if picture is not self._newest:
             if self._newest and not self._newest.same_format(picture):
-                self.pipeline.try_again()
+                self.pipeline.pace.try_again()
             self._newest = picture
             self.worker.add(picture)
         slowest = max(_SLOWEST_MODEL, 1.5 / self.pipeline.controls.fps)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from confvfi.analysis.stutter import StutterHint
 from confvfi.media.frames import Image
-from confvfi.pipeline.core import Seen
+from confvfi.pipeline.ports import Seen
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS, Reason
 from confvfi.timeline.scene import KEPT
 from confvfi_server.codecs.decoder import BATCH, Decoder, Received
@@ -141,5 +141,5 @@ class Intake:
         if not (inspected or pipeline.obstacle) and self._stutter.notices(seen.frame.picture, time):
             pipeline.attend(time + _GLANCE_INTERVAL)
         if self.decoder.cost > _MAX_LOAD * pipeline.timeline.cadence:
-            pipeline.rest(Reason.SLOW_DECODER, time)
+            pipeline.pace.rest(Reason.SLOW_DECODER, time)
             self.decoder.forget_cost()

@@ -3,7 +3,7 @@
 from collections import deque
 
 from confvfi.media.frames import Image
-from confvfi.pipeline.core import Pipeline
+from confvfi.pipeline.pace import Pace
 from confvfi.timeline import CLOCK_RATE, TICKS_PER_MS, Hold, Reason, Slot
 from confvfi_server.common.timers import now
 from confvfi_server.stream.stats import Stats
@@ -15,8 +15,8 @@ _JUDGED, _MAX_LATE = 8, 5  # of the last slots
 class Outbox:
     """The slots that an encoder has. If most of them wait long or are dropped, the stream rests."""
 
-    def __init__(self, stats: Stats, pipeline: Pipeline[Image]) -> None:
-        self._stats, self._pipeline = stats, pipeline
+    def __init__(self, stats: Stats, pace: Pace) -> None:
+        self._stats, self._pace = stats, pace
         self._waiting: deque[tuple[Slot[Image], int]] = deque()
         self._late: deque[bool] = deque(maxlen=_JUDGED)
 
@@ -37,4 +37,4 @@ class Outbox:
             self._late.append(dropped or now() - since > _MAX_WAIT)
         if sum(self._late) > _MAX_LATE:
             self._late.clear()
-            self._pipeline.rest(Reason.SLOW_ENCODER, now())
+            self._pace.rest(Reason.SLOW_ENCODER, now())

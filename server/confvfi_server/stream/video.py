@@ -37,7 +37,7 @@ class VideoPath:
         self._smooth, self._original = smooth, original
         self._forwarded = DelayLine(smooth.forward)
         self._intake = Intake(upstream, self.driver, self.stats, original)
-        self._outbox = Outbox(self.stats, pipeline)
+        self._outbox = Outbox(self.stats, pipeline.pace)
         smooth.on_encoded = self._outbox.note_sent
         self._suspend()
 
