@@ -11,7 +11,7 @@ from confvfi.timeline.predictions import Predictions
 from confvfi.timeline.scene import RenderRequest, SourceFrame
 from confvfi.timeline.slots import Fill, H, Real, Reason, Slot
 from confvfi.timeline.spacing import steps_in_gap
-from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS
+from confvfi.timeline.ticks import CLOCK_RATE
 
 _SILENCE = CLOCK_RATE  # after this, a made picture gives way to the last real one
 
@@ -30,25 +30,6 @@ class Timeline(PacedPlanner[H]):
         self._predictions: Predictions[H] = Predictions()
         self._expected = 0  # the place of the frame that should follow the last real one shown
 
-    def configure(self, fps: float, budget_ms: float, reserve_ms: float = 0) -> None:
-        self._period = round(CLOCK_RATE / fps)
-        self._delay.limit = round(budget_ms * TICKS_PER_MS)
-        self._delay.budget = round((budget_ms - reserve_ms) * TICKS_PER_MS)
-
-    @property
-    def delay(self) -> int:
-        """Ticks that the stream is held back at present. Its sound must wait as long."""
-        return self._delay.added
-
-    @property
-    def cut(self) -> int:
-        """The ticks of sound that must have been left out so far, to meet lowered budgets."""
-        return self._delay.cut
-
-    @property
-    def spare(self) -> int:
-        return self._delay.longest_wait - self.delay
-
     @property
     def direct(self) -> bool:
         """Whether frames may go out as they came, at their `stamp`, with nothing between them."""
@@ -66,14 +47,6 @@ class Timeline(PacedPlanner[H]):
     def stamp(self, timestamp: int, now: int) -> int:
         """The output time of a frame that goes out before it is pushed."""
         return self._clock.peek(timestamp, now) + self._delay.shift if self._scene else now
-
-    def timestamp_shown(self, now: int) -> int | None:
-        """The sender's timestamp of the picture that is due now."""
-        return self._clock.timestamp_at(now - self._delay.shift)
-
-    def note_cost(self, ticks: int, now: int, *, first: bool = True) -> None:
-        """How long a new picture took, and whether it was its gap's first."""
-        self._delay.note_cost(ticks, now, first=first)
 
     def note_made(self, slot: Fill[H], picture: H | None) -> bool:
         """Hand in every fill's picture, or None. Returns whether it is still to be shown."""

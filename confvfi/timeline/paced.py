@@ -5,7 +5,7 @@ from confvfi.timeline.planner import PREDICT_MS, UNLIMITED, Planner, SlotTiming,
 from confvfi.timeline.scene import RenderRequest, SourceFrame
 from confvfi.timeline.slots import Fill, H, Real, Reason, Slot
 from confvfi.timeline.spacing import steps_in_gap
-from confvfi.timeline.ticks import TICKS_PER_MS
+from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS
 
 
 class PacedPlanner(Planner[H]):
@@ -18,6 +18,33 @@ class PacedPlanner(Planner[H]):
         self._lag = 0  # how far the last real frame was behind its time, after a stall
         self._shown = (0, -UNLIMITED)  # the place and the output time of the last picture
         self._invented = False  # the last picture is not a real one
+
+    def configure(self, fps: float, budget_ms: float, reserve_ms: float = 0) -> None:
+        self._period = round(CLOCK_RATE / fps)
+        self._delay.limit = round(budget_ms * TICKS_PER_MS)
+        self._delay.budget = round((budget_ms - reserve_ms) * TICKS_PER_MS)
+
+    @property
+    def delay(self) -> int:
+        """Ticks that the stream is held back at present. Its sound must wait as long."""
+        return self._delay.added
+
+    @property
+    def cut(self) -> int:
+        """The ticks of sound that must have been left out so far, to meet lowered budgets."""
+        return self._delay.cut
+
+    @property
+    def spare(self) -> int:
+        return self._delay.longest_wait - self.delay
+
+    def timestamp_shown(self, now: int) -> int | None:
+        """The sender's timestamp of the picture that is due now."""
+        return self._clock.timestamp_at(now - self._delay.shift)
+
+    def note_cost(self, ticks: int, now: int, *, first: bool = True) -> None:
+        """How long a new picture took, and whether it was its gap's first."""
+        self._delay.note_cost(ticks, now, first=first)
 
     @property
     def _grace(self) -> int:
