@@ -25,6 +25,7 @@ from confvfi_server.stream.egress.tracks import PacketTrack
 _VP8 = RTCRtpCodecCapability("video/VP8", CLOCK_RATE)
 _OPUS = RTCRtpCodecCapability("audio/opus", OPUS_CLOCK_RATE, 2)
 _SOUND, _SOUNDS_PER_SECOND = bytes(80), 50  # 32 kb/s. The relay never decodes it
+_JOIN_SECONDS = 0.05  # so that handshakes alone do not overload the server
 _TRACK_SECONDS = 0.5  # MediaMTX takes no viewer until it has heard every track
 
 
@@ -46,9 +47,11 @@ class Crowd(AsyncExitStack):
         names = [f"bench-{index}" for index in range(streams)]
         for name in names:
             await self._publish(name)
+            await asyncio.sleep(_JOIN_SECONDS)
         await asyncio.sleep(_TRACK_SECONDS)
         for name in names:
             self.screens[name] = [await self._watch(name) for _ in range(viewers)]
+            await asyncio.sleep(_JOIN_SECONDS)
 
     async def _publish(self, name: str) -> None:
         session, key_wanted = Session(self._settings), asyncio.Event()
@@ -64,7 +67,7 @@ class Crowd(AsyncExitStack):
     async def _watch(self, name: str) -> FrameTimer:
         session = Session(self._settings)
         video = session.add_media("video", _VP8)
-        session.add_media("audio", _OPUS)
+        hooks.tap_audio(session.add_media("audio", _OPUS).receiver, lambda packet: None)
         await self._connect(session, self._route.format(protocol="whep", name=name))
         udp, hand_on = hooks.take_socket(video)
         [payload_type] = re.findall(r"a=rtpmap:(\d+) VP8/", session.remote_sdp)

@@ -37,11 +37,11 @@ def healthy_suite(
     async def relay(footage: Footage) -> Row:
         async with serving(model, device) as server, Crowd(server.http, footage) as crowd:
             row = await _measure(server.process, crowd, plan)
-            return row | {"times_filled": await _times_filled(server.http)}
+            return row | await _harm(server.http)
 
     async def baseline(footage: Footage) -> Row:
         async with mediamtx.running() as (pid, http), Crowd(http, footage, mediamtx.ROUTE) as crowd:
-            return await _measure(psutil.Process(pid), crowd, plan) | {"times_filled": 0}
+            return await _measure(psutil.Process(pid), crowd, plan) | {"filled": 0, "shed": 0}
 
     servers = {"confvfi": relay} | (
         {"MediaMTX": baseline} if shutil.which(mediamtx.PROGRAM) else {}
@@ -93,7 +93,11 @@ def _pauses(crowd: Crowd) -> list[float]:
     return [later[0] - earlier[0] for frames in arrivals for earlier, later in pairwise(frames)]
 
 
-async def _times_filled(http: httpx.AsyncClient) -> int:
+async def _harm(http: httpx.AsyncClient) -> Row:
+    """The times that a stream began to be filled, or was shed."""
     families = text_string_to_metric_families((await http.get("/metrics")).text)
-    wanted = "confvfi_mode_switches_total", {"mode": "filling"}
-    return int(sum(s.value for family in families for s in family.samples if s[:2] == wanted))
+    counts = {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+    return {
+        "filled": int(counts["confvfi_mode_switches_total", "filling"]),
+        "shed": int(counts["confvfi_sheds_total",]),
+    }

@@ -4,6 +4,7 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import pylibsrtp
@@ -60,5 +61,7 @@ def take_socket(
     """Stop a connection reading its one socket. Returns a twin, and where to hand datagrams in."""
     connection: Any = transceiver.receiver.transport.transport._connection
     [protocol] = connection._protocols
-    protocol.transport.pause_reading()
-    return protocol.transport.get_extra_info("socket").dup(), protocol.datagram_received
+    udp = protocol.transport.get_extra_info("socket")
+    protocol.transport._loop._remove_reader(udp.fileno())  # no `pause_reading` in early 3.11
+    # Past `receive_directly`, which would read on.
+    return udp.dup(), partial(type(protocol).datagram_received, protocol)
