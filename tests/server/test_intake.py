@@ -9,10 +9,15 @@ from fractions import Fraction
 import av
 import pytest
 
-from confvfi.pipeline.controls import Mode
+from confvfi.pipeline.controls import Controls, Mode
+from confvfi.timeline import Real
 from confvfi_server.codecs import decoder, encoder
 from confvfi_server.common.frames import Codec, Encoded
+from confvfi_server.common.metrics import Metrics
+from confvfi_server.stream import outbox
+from confvfi_server.stream.driver import live_pipeline
 from confvfi_server.stream.egress.channel import Variant
+from confvfi_server.stream.stats import Stats
 from tests.footage import page, scene, video_frame
 from tests.workers.helpers import until
 
@@ -160,6 +165,23 @@ async def test_an_encoder_that_cannot_keep_up_gives_way_and_its_drops_are_not_co
     assert sum(status.frames.values()) - status.frames["held"] <= len(frames) + 2
     await until(lambda: sender.stream.pipeline.obstacle == "slow_encoder" and sender.asked)
     assert sender.stream.status().mode is Mode.FORWARDING
+
+
+@pytest.mark.parametrize(("ms_each", "reason"), [(2, None), (80, "slow_encoder")])
+def test_drops_in_one_burst_are_no_slow_encoder(monkeypatch, ms_each, reason):
+    pipeline = live_pipeline(Controls(30, 150, "auto"))
+    stats = Stats(Metrics(), pipeline.timeline)
+    box = outbox.Outbox(stats, pipeline.pace)
+    for index in range(24):
+        monkeypatch.setattr(outbox, "now", lambda index=index: 45 * ms_each * index)
+        box.add(Real(frame=None, index=index, time=index, due=0))
+        if index % 2:
+            box.note_sent(index)
+    assert (stats.frames["real"], stats.unfilled, pipeline.obstacle) == (
+        12,
+        {"slow_encoder": 12},
+        reason,
+    )
 
 
 async def test_a_decoder_that_cannot_keep_up_gives_way(sender, monkeypatch):

@@ -80,7 +80,7 @@ class Intake:
 
     def _catch_up(self) -> None:
         self.decoder.decode()
-        if self.decoder.needs_key:
+        if self.decoder.needs_key or self._unawaited > MAX_AWAITED:  # a key frame is cheaper
             self._ask_for_key()
 
     def _ask_for_key(self) -> None:
@@ -111,20 +111,18 @@ class Intake:
         awaited = self._awaited.pop(frame.number, None)
         if not self.decoder.reorders:  # those before it gave no picture
             self._awaited = {n: later for n, later in self._awaited.items() if n > frame.number}
+        if awaited and self._pipeline.timeline.blind and self._last_decoded + 1 == frame.number:
+            self._driver.recall(self._recent)
         self._pipeline.timeline.arrivals.in_hand = bool(self._awaited)
         self._damaged = image is None
         if image is None:
             self._recent.clear()
             self._ask_for_key()
             return
-        if awaited and self._pipeline.timeline.blind and self._last_decoded + 1 == frame.number:
-            self._driver.recall(self._recent)
         if image.after_loss or self._last_decoded + 1 != frame.number:
             self._recent.clear()
-        self._last_decoded, self._stand_in = (
-            frame.number,
-            Image(image.picture, image.like, stale=True),
-        )
+        self._last_decoded = frame.number
+        self._stand_in = Image(image.picture, image.like, stale=True)
         seen = Seen(image, frame.encoded.timestamp, frame.arrived)
         if not awaited or self._push(image, frame):
             self._recent.append(seen)

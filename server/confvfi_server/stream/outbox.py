@@ -9,16 +9,17 @@ from confvfi_server.common.timers import now
 from confvfi_server.stream.stats import Stats
 
 _MAX_WAIT = 120 * TICKS_PER_MS
-_JUDGED, _MAX_LATE = 8, 5  # of the last slots
+# Pictures in a row, and their time: more than one hiccup or one burst can account for.
+_MAX_STRAINED, _MAX_STRAIN = 7, 400 * TICKS_PER_MS
 
 
 class Outbox:
-    """The slots that an encoder has. If most of them wait long or are dropped, the stream rests."""
+    """The slots that an encoder has. If it stays behind, the stream rests."""
 
     def __init__(self, stats: Stats, pace: Pace) -> None:
         self._stats, self._pace = stats, pace
         self._waiting: deque[tuple[Slot[Image], int]] = deque()
-        self._late: deque[bool] = deque(maxlen=_JUDGED)
+        self._strained = self._strained_since = 0
 
     def add(self, slot: Slot[Image]) -> None:
         time = now()
@@ -27,14 +28,21 @@ class Outbox:
         self._waiting.append((slot, time))
 
     def note_sent(self, timestamp: int) -> None:
+        dropped = False
         while self._waiting and self._waiting[0][0].time <= timestamp:
             slot, since = self._waiting.popleft()
-            dropped = slot.time < timestamp
-            if dropped:
+            if slot.time == timestamp:
+                self._judge(strained=dropped or now() - since > _MAX_WAIT)
+            else:
+                dropped = True
                 timing = {"index": slot.index, "time": slot.time, "due": slot.due}
                 slot = Hold(reason=Reason.SLOW_ENCODER, **timing)
             self._stats.note_slot(slot, since)
-            self._late.append(dropped or now() - since > _MAX_WAIT)
-        if sum(self._late) > _MAX_LATE:
-            self._late.clear()
+
+    def _judge(self, *, strained: bool) -> None:
+        if not self._strained:
+            self._strained_since = now()
+        self._strained = self._strained + 1 if strained else 0
+        if self._strained >= _MAX_STRAINED and now() - self._strained_since >= _MAX_STRAIN:
+            self._strained = 0
             self._pace.rest(Reason.SLOW_ENCODER, now())
