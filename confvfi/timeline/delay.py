@@ -11,7 +11,7 @@ _RISE = 0.25  # of the stream's own time
 _FALL = 0.02  # a receiver speeds its sound up no faster, and it would trail the picture
 _CUT = 0.75  # to reach a lowered budget, for which some sound is left out
 _LATE = 40 * TICKS_PER_MS  # more than jitter: a retransmission, or a stall
-_MARGIN = 1.4  # a retransmission may itself be lost
+_COVERED, _MARGIN = 0.85, 1.15  # the rest, as after a second request, are seldom stalls
 _STEP = CLOCK_RATE // 30
 _ONE_EVENT = 90 * TICKS_PER_MS  # needs this close together are one stall, and no pattern
 
@@ -77,8 +77,8 @@ class Delay:
             if need is not None and self._last_need is not None:
                 target = max(target, min(need, self._last_need))  # twice in a row is no outlier
         if wanted and self._lateness.spread(now) > _ONE_EVENT:
-            # The worst of a long while, in whole frames: each change in the delay shows.
-            steps = math.ceil(_MARGIN * max(self._lateness.values(now)) / _STEP)
+            # Over a long while, and in whole frames: each change in the delay shows.
+            steps = math.ceil(_MARGIN * self._lateness.quantile(_COVERED, now, 0) / _STEP)
             target = max(target, self.fastest + steps * _STEP)
         self._last_need = need
         target = min(target, self.ceiling)

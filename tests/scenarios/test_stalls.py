@@ -61,6 +61,29 @@ def test_recurring_lateness_is_absorbed_by_the_delay():
     assert len(call.slots(Real)) > 0.98 * len(frames)
 
 
+def repaired(frames, loss, seed):
+    """Six packets a frame over a 50 ms round trip. A lost last one is missed a frame later."""
+    rng, late, whole_at = random.Random(seed), [], 0
+    for frame in frames:
+        for noticed in (0, 2, 4, 6, 8, 33):
+            wait = 0
+            while rng.random() < loss:
+                wait = wait + 63 if wait else noticed + 53
+            whole_at = max(whole_at, frame.arrives + wait)
+        late.append(replace(frame, arrives=whole_at))
+    return late
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_under_packet_loss_the_senders_own_frames_flow_behind_a_steady_delay(seed):
+    call = simulate(repaired(steady(30, 60), 0.05, seed))
+    delays = [round(delay) for at, delay in call.delays if at > 10_000]
+    assert delays.count(100) > 0.85 * len(delays)
+    spells = zip(call.switches[::2], [*call.switches[1::2], 60_000], strict=False)
+    assert sum(end - start for start, end in spells) < 15_000
+    assert not call.frozen(longer_than=120)
+
+
 @pytest.mark.parametrize("budget_ms", [0, 150])
 def test_real_frames_return_at_once_when_the_path_gets_slower_for_good(budget_ms):
     frames = steady(30, 3) + [replace(f, arrives=f.arrives + 180) for f in steady(30, 9, start=3)]

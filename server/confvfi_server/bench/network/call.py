@@ -13,7 +13,7 @@ from confvfi.media.frames import Image
 from confvfi.timeline import CLOCK_RATE
 from confvfi_server.bench.network.landscape import Landscape
 from confvfi_server.bench.network.link import Link
-from confvfi_server.bench.network.viewing import ReceivedTrack, Viewing
+from confvfi_server.bench.network.viewing import PACKETS_A_SECOND, ReceivedTrack, Viewing
 from confvfi_server.common.frames import OPUS_CLOCK_RATE, Clocks, Codec, Encoded
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.common.timers import now
@@ -27,7 +27,6 @@ from confvfi_server.stream.upstream import Upstream
 _VP8 = RTCRtpCodecCapability("video/VP8", CLOCK_RATE)
 _OPUS = RTCRtpCodecCapability("audio/opus", OPUS_CLOCK_RATE, 2)
 _NAME = "bench"
-_PACKETS_A_SECOND = 50
 
 
 class Call(AsyncExitStack):
@@ -91,6 +90,6 @@ class Call(AsyncExitStack):
     async def _speak(self, camera: Channel) -> None:
         """The relay never decodes sound, so each packet can simply name its instant."""
         for index in itertools.count():
-            instant = index / _PACKETS_A_SECOND
-            await asyncio.sleep((index + 1) / _PACKETS_A_SECOND - self.seconds)
+            instant = index / PACKETS_A_SECOND
+            await asyncio.sleep((index + 1) / PACKETS_A_SECOND - self.seconds)
             camera.play(Encoded(f"{instant:80.2f}".encode(), round(instant * OPUS_CLOCK_RATE)))

@@ -22,6 +22,7 @@ class Conditions:
     loss: float = 0
     jitter_ms: float = 0  # the most that is added to a packet's way; order is kept
     outage_ms: float = 0  # once in three seconds
+    stall_ms: float = 0  # as often, but packets are held and not dropped, as on busy Wi-Fi
     bit_rate: float | None = None
     seed: int = 0
 
@@ -80,13 +81,14 @@ class Link(asyncio.DatagramProtocol):
     def _carry(self, data: bytes, target: tuple[str, int]) -> None:
         conditions, now = self.conditions, self._loop.time()
         lane = self._lanes.setdefault(target, _Lane())
-        out = (now - self._started) % _OUTAGE_PERIOD < conditions.outage_ms / 1000
+        phase = (now - self._started) % _OUTAGE_PERIOD
+        out, held = phase < conditions.outage_ms / 1000, conditions.stall_ms / 1000 - phase
         roll = partial(lane.roll, data, f"{conditions.seed} {target == self._relay}")
         lost, jitter_ms = roll() < conditions.loss, roll() * conditions.jitter_ms
         if out or lost or lane.free_at - now > _QUEUE_SECONDS:
             return
         sending = 8 * len(data) / conditions.bit_rate if conditions.bit_rate else 0
-        lane.free_at = max(lane.free_at, now) + sending
+        lane.free_at = max(lane.free_at, now, now + held) + sending
         way = conditions.round_trip_ms / 2 + jitter_ms
         lane.packets.append(data)
         self._loop.call_at(lane.free_at + way / 1000, self._deliver, target)

@@ -19,8 +19,9 @@ Row = dict[str, str | float | None]
 _CONNECTING, _SETTLING = 1.5, 3  # seconds on clean links, then on bad ones, before measuring
 _CLEAN = Conditions(round_trip_ms=50)
 _TROUBLES = {
-    "2 % loss": replace(_CLEAN, loss=0.02),
     "5 % loss": replace(_CLEAN, loss=0.05),
+    "15 % loss": replace(_CLEAN, loss=0.15),
+    "busy Wi-Fi": replace(_CLEAN, loss=0.01, stall_ms=200),
     "300 ms outages": replace(_CLEAN, outage_ms=300),
     "jitter": replace(_CLEAN, jitter_ms=120),
     "600 kb/s cap": replace(_CLEAN, bit_rate=600_000),

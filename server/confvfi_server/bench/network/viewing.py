@@ -13,11 +13,14 @@ from confvfi.media.frames import to_picture
 from confvfi.media.picture import Plane
 from confvfi.timeline import CLOCK_RATE
 from confvfi.timeline.ticks import rtp_step
+from confvfi.timeline.window import SlidingWindow
 from confvfi_server.bench.network.landscape import Landscape
 from confvfi_server.common.frames import OPUS_CLOCK_RATE, Encoded
 from confvfi_server.stream.frame_rates import FREEZE
 
+PACKETS_A_SECOND = 50  # of sound
 _MIN_MOTION = 0.008  # seconds; a picture that has moved on less is a repeat
+_BUFFER_SECONDS, _BUFFERED_SHARE = 5, 0.95
 _DISPLAY_FPS = 30
 _DELAY_WINDOW = 1.0  # seconds to either side
 
@@ -42,6 +45,17 @@ class ReceivedTrack:
         reported = report[1] + rtp_step(report[0], media.timestamp) / self.rate if report else None
         self.arrivals.append(Arrival(at, media, reported))
 
+    def buffered(self) -> list[Arrival]:
+        """Each with the time at which a jitter buffer would play it, or its own if it is late."""
+        transits, played = SlidingWindow(_BUFFER_SECONDS), []
+        for arrival in self.arrivals:
+            sent = rtp_step(self.arrivals[0].media.timestamp, arrival.media.timestamp) / self.rate
+            at, transit = (round(time * CLOCK_RATE) for time in (arrival.at, arrival.at - sent))
+            due = sent + transits.quantile(_BUFFERED_SHARE, at, transit) / CLOCK_RATE
+            transits.add(transit, at)
+            played.append(arrival._replace(at=max(due, arrival.at)))
+        return played
+
 
 class _Shown(NamedTuple):
     arrival: Arrival
@@ -50,7 +64,7 @@ class _Shown(NamedTuple):
 
 
 class Viewing:
-    """A frame is shown as soon as it is whole: no jitter buffer trades delay for smoothness."""
+    """A viewer with a jitter buffer, which like a browser's trades delay for smoothness."""
 
     def __init__(self) -> None:
         self.video, self.audio = ReceivedTrack(CLOCK_RATE), ReceivedTrack(OPUS_CLOCK_RATE)
@@ -73,6 +87,7 @@ class Viewing:
             "frozen_s": round(sum(freezes), 2),
             "psnr_db": round(self._as_seen(scene, times, delays, end), 1) if shown else None,
             "sharpness_db": round(mean(frame.sharpness for frame in shown), 1) if shown else None,
+            "sound_lost_pct": self._sound_lost(start, end),
             "sync_ms": None if sync is None else round(1000 * sync),
             "delay_ms": round(1000 * median(delays)) if shown else None,
         }
@@ -81,9 +96,11 @@ class Viewing:
         decoder = av.CodecContext.create("vp8", "r")
         assert isinstance(decoder, av.VideoCodecContext)
         decoder.thread_count = 1
-        for arrival in self.video.arrivals:
+        shown_at = 0.0
+        for arrival in self.video.buffered():
+            shown_at = max(shown_at, arrival.at)
             for frame in decoder.decode(av.Packet(arrival.media.data)):
-                yield arrival, to_picture(frame).y
+                yield arrival._replace(at=shown_at), to_picture(frame).y
 
     def _as_seen(
         self, scene: Landscape, times: list[float], delays: list[float], end: float
@@ -105,6 +122,11 @@ class Viewing:
             qualities.append(scene.psnr(luma, instant))
         return mean(qualities or [scene.psnr(luma, first)])
 
+    def _sound_lost(self, start: float, end: float) -> float:
+        heard = {float(packet.data) for at, packet, _ in self.audio.arrivals if start <= at <= end}
+        spoken = round((max(heard) - min(heard)) * PACKETS_A_SECOND) + 1 if heard else 1
+        return round(100 * (1 - len(heard) / spoken), 1)
+
     def _sync(self, shown: list[_Shown]) -> float | None:
         """How late the picture is beside its sound: the median of the worst second.
 
@@ -114,11 +136,11 @@ class Viewing:
         if not waits:
             return None
         wait = median(waits)
-        sounds = [
+        sounds = sorted(
             (float(packet.data), max(at, reported + wait))
             for at, packet, reported in self.audio.arrivals
             if reported
-        ]
+        )
         by_second: dict[int, list[float]] = {}
         for arrival, instant, _ in shown:
             if index := bisect(sounds, (instant, 0)):

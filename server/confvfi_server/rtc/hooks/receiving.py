@@ -25,6 +25,7 @@ from confvfi_server.rtc.receive.receiver import Feedback, RtpReceiver
 _RECEIVER = "_RTCRtpReceiver__"
 _MAX_LAYER_NAMES = 8
 _SMALL_REQUEST = 4  # packets
+_REPEAT_SECONDS = 0.008
 
 
 def tap_video(
@@ -115,15 +116,17 @@ def on_sender_report(receiver: RTCRtpReceiver, callback: Callable[[int, float], 
     overhear(receiver, "_handle_rtcp_packet", hear)
 
 
-def _nack_sender(receiver: RTCRtpReceiver) -> Callable[[int, list[int]], None]:
+def _nack_sender(receiver: RTCRtpReceiver) -> Callable[[int, list[int]], object]:
     """A lost request costs a round trip, so small ones go twice. A browser answers once."""
     send = Tasks().start
 
-    def send_nack(ssrc: int, numbers: list[int]) -> None:
-        for _ in range(2 if len(numbers) <= _SMALL_REQUEST else 1):
-            send(receiver._send_rtcp_nack(ssrc, numbers))
+    async def request(ssrc: int, numbers: list[int]) -> None:
+        await receiver._send_rtcp_nack(ssrc, numbers)
+        if len(numbers) <= _SMALL_REQUEST:
+            await asyncio.sleep(_REPEAT_SECONDS)
+            await receiver._send_rtcp_nack(ssrc, numbers)
 
-    return send_nack
+    return lambda ssrc, numbers: send(request(ssrc, numbers))
 
 
 def _pair_layers_with_repairs(receiver: RTCRtpReceiver) -> None:
