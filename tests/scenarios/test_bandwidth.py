@@ -51,6 +51,17 @@ def test_probes_that_fail_lose_nothing_and_come_ever_more_rarely(capacity):
     assert pauses[0] < pauses[1] < pauses[2]
 
 
+def test_a_jittery_round_trip_does_not_keep_the_rate_down():
+    allowance = BitrateController()
+    for frame in range(1800):
+        allowance.limit = 300_000 if frame < 90 else None
+        allowance.note_sent((allowance.cap or 1_000_000) // 240, 3000 * frame)
+        if frame % 30 == 0:
+            round_trip = (50, 170, 150, 200)[frame // 30 % 4]
+            allowance.note_reception(Reception(0, 90 * round_trip), 3000 * frame)
+    assert allowance.cap is None
+
+
 def test_random_loss_is_protected_against_and_a_full_link_is_not():
     def after(*reports):
         protection = Protection()

@@ -10,6 +10,8 @@ from aiortc.rtcrtpparameters import RTCRtpSendParameters
 
 from confvfi_server.common.frames import Encoded
 from confvfi_server.rtc import hooks
+from confvfi_server.rtc.hooks.negotiation import PLAYOUT_DELAY
+from confvfi_server.stream.egress.protection import Protection
 from tests.workers.helpers import until
 
 EXTENSIONS = [
@@ -57,6 +59,23 @@ async def test_frames_become_whole_packets_that_can_be_sent_again(name):
     await until(lambda: len(sent) == 11)
     await transport.take(bytes(rtp.RtcpRtpfbPacket(1, 9, 7, [sent[2].sequence_number])))
     assert len(sent) == 11
+    await sender.stop()
+
+
+async def test_a_lossy_viewer_is_asked_to_buffer_and_padding_is_sent_as_retransmissions():
+    codec = RTCRtpCodecParameters("video/VP8", 90_000, payloadType=96)
+    repair = RTCRtpCodecParameters("video/rtx", 90_000, payloadType=97, parameters={"apt": 96})
+    playout = RTCRtpHeaderExtensionParameters(5, PLAYOUT_DELAY)
+    sent, frames, protection = [], asyncio.Queue(), Protection()
+    transport = hooks.PlainTransport(lambda data, rtcp: rtcp or sent.append(data))
+    sender, protection.playout_delay, protection.copies = transport.sender("video", 7), 90 * 170, 1
+    hooks.send_from(sender, frames.get, protection, lambda: 1500)
+    await sender.send(RTCRtpSendParameters([codec, repair], [*EXTENSIONS, playout], muxId="0"))
+    frames.put_nowait(Encoded(bytes(3400), 0))
+    await until(lambda: len(sent) == 5)
+    assert all(b"\x52\x01\x13\xe8" in data[:32] for data in sent[:3])  # from 170 ms to 10 s
+    await transport.take(bytes(rtp.RtcpRtpfbPacket(1, 9, 7, [int.from_bytes(sent[0][2:4])])))
+    assert [data[1] & 0x7F for data in sent] == [96] * 3 + [97] * 4
     await sender.stop()
 
 

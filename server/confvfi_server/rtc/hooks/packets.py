@@ -86,10 +86,8 @@ async def _send_all(
             playout_delay = protection.playout_delay
             empty = _with_playout_delay(model, extensions, playout_id, playout_delay)
         extension = empty[_HEADER.size :].replace(_SEND_TIME, send_time(now).to_bytes(3))
-        payload_type, payloads = (
-            codec.payloadType,
-            _payloads(codec.name, frame.data, max_size, pictures),
-        )
+        payloads = _payloads(codec.name, frame.data, max_size, pictures)
+        payload_type = codec.payloadType
         if red_type:
             if copies := protection.copies:
                 packed = red.pack(frame, [*earlier][-copies:], payload_type, max_size)
@@ -116,7 +114,7 @@ async def _send_all(
 def _with_playout_delay(
     model: rtp.RtpPacket, known: rtp.HeaderExtensionsMap, number: int, ticks: int
 ) -> bytes:
-    """An empty packet. A least delay of 0 would have Chromium show frames with no buffer at all."""
+    """An empty packet. The least delay is never 0, which Chromium reads as a low-latency mode."""
     limits = max(1, ticks // _PLAYOUT_UNIT) << 12 | _MAX_PLAYOUT
     elements = rtp.unpack_header_extensions(*known.set(model.extensions))
     profile, data = rtp.pack_header_extensions([*elements, (number, limits.to_bytes(3))])

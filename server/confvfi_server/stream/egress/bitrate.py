@@ -77,6 +77,9 @@ class BitrateController:
         """A full queue drops packets without growing, which an estimate by delay misses."""
         rate, queue = self._rate(now), 0
         if reception.round_trip is not None:
+            usual = self._round_trips.quantile(0.5, now, reception.round_trip)
+            if reception.round_trip > usual + _PROBE_QUEUE:  # not the best: jitter is no queue
+                self._fail_probe(now)
             self._round_trips.add(reception.round_trip, now)
             queue = reception.round_trip - min(self._round_trips.values(now))
         estimate = self._estimate or rate
@@ -84,8 +87,6 @@ class BitrateController:
             queue > _CONGESTED_QUEUE and estimate < rate,
             reception.loss > _CONGESTED_LOSS,
         )
-        if queue > _PROBE_QUEUE or lossy:
-            self._fail_probe(now)
         if self._just_moved(now) or not (queued or lossy):
             self._strain = 0
             return
