@@ -7,6 +7,8 @@ from confvfi.timeline.window import SlidingWindow
 
 _DEFAULT_COST = 15 * TICKS_PER_MS  # the cost of a picture, until one has been measured
 _LEAN = 7 * TICKS_PER_MS  # a viewer's jitter buffer hides a picture that is this late
+# Of the slowest pictures' extra time, the pacer waits out this much, and the delay up to this much.
+_COST_SLACK, _MAX_SLOW_COST = 12 * TICKS_PER_MS, 25 * TICKS_PER_MS
 _RISE = 0.25  # of the stream's own time
 _FALL = 0.02  # a receiver speeds its sound up no faster, and it would trail the picture
 _CUT = 0.75  # to reach a lowered budget, for which some sound is left out
@@ -76,6 +78,8 @@ class Delay:
             target = self._needs.quantile(0.8, now, target)
             if need is not None and self._last_need is not None:
                 target = max(target, min(need, self._last_need))  # twice in a row is no outlier
+            slow = self._first_costs.quantile(0.97, now, 0)  # on a busy worker, pictures queue
+            target += min(max(0, slow - self.first_cost - _COST_SLACK), _MAX_SLOW_COST)
         if wanted and self._lateness.spread(now) > _ONE_EVENT:
             # Over a long while, and in whole frames: each change in the delay shows.
             steps = math.ceil(_MARGIN * self._lateness.quantile(_COVERED, now, 0) / _STEP)

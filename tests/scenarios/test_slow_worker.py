@@ -11,7 +11,7 @@ from tests.scenarios.simulation import frozen, simulate, stalled, steady
 def test_a_stalled_worker_costs_fills_but_never_holds_up_a_real_frame():
     call = simulate(steady(10, 12), cost=lambda ms: 900 if 3000 < ms < 3100 else 10)
     assert call.unfilled()[Reason.LATE] >= 10
-    assert max(call.waits(after=2000)) < 80
+    assert max(call.waits(after=2000)) < 105
     assert not call.unfilled(after=5000)
 
 
@@ -19,6 +19,13 @@ def test_the_delay_makes_room_for_a_slower_model():
     call = simulate(steady(10, 10), cost=lambda ms: 45)
     assert not call.unfilled(after=2000)
     assert call.waits()[-1] == pytest.approx(67 + 45 + 12 - 7, abs=2)
+
+
+def test_the_delay_also_makes_room_for_pictures_that_queue_now_and_then():
+    rng = random.Random(0)
+    call = simulate(steady(15, 30), cost=lambda ms: 35 if rng.random() < 0.15 else 6)
+    assert call.unfilled(after=3000).total() <= 2
+    assert call.delay_at(20_000) < 60
 
 
 def test_filling_resumes_after_a_spell_in_which_nothing_fitted_the_budget():
