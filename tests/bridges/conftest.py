@@ -12,6 +12,7 @@ from confvfi_server.common.metrics import Metrics
 from confvfi_server.control.relay import Relay
 from confvfi_server.settings import Settings
 from tests.bridges.janus_users import ADDRESS
+from tests.bridges.browsing import STRICT
 from tests.bridges.servers import MediaMtx
 from tests.workers.helpers import soon
 
@@ -137,3 +138,18 @@ async def spawn():
         if process.returncode is None:
             process.kill()
         await process.wait()
+
+
+@pytest.fixture
+def report():
+    """Prints each figure, and fails at the end for those that missed."""
+    missed = []
+
+    def note(name, value, target, lenient):
+        print(f"{name}: {value:.2f} (target {target})")
+        limit = target if STRICT else lenient
+        if value < limit if lenient < target else value > limit:
+            missed.append(name)
+
+    yield note
+    assert not missed

@@ -44,21 +44,6 @@ async def page(tmp_path):
         yield page
 
 
-@pytest.fixture
-def report():
-    """Prints each figure, and fails at the end for those that missed."""
-    missed = []
-
-    def note(name, value, target, lenient):
-        print(f"{name}: {value:.2f} (target {target})")
-        limit = target if STRICT else lenient
-        if value < limit if lenient < target else value > limit:
-            missed.append(name)
-
-    yield note
-    assert not missed
-
-
 @pytest.mark.timeout(360)
 async def test_a_room_of_three_with_one_sender_at_10_fps(page, relay, report):
     async def join(name, **options):

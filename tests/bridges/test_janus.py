@@ -1,21 +1,8 @@
 """Janus will not do media on loopback, so its cases run in a network namespace of their own."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
-_NAMESPACE = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
-_NETWORK = """
-ip link set lo up
-ip link add call0 type veth peer name call1
-ip address add 10.99.0.1/24 dev call0
-ip link set call0 up
-ip link set call1 up
-exec "$@"
-"""
+from tests.bridges.namespace import run_cases
 
 
 @pytest.mark.needs("janus", "unshare", "ip", "chromium")
@@ -24,9 +11,4 @@ exec "$@"
     "name", ["janus_cases.py", "janus_room_cases.py", "janus_browser_cases.py"]
 )
 def test_janus(name):
-    if subprocess.run([*_NAMESPACE, "sh", "-ec", _NETWORK, "-", "true"]).returncode:
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("this user may not make a network namespace")
-    cases = Path(__file__).with_name(name)
-    command = [sys.executable, "-m", "pytest", "-qs", "--tb=short", "-pno:cacheprovider", cases]
-    assert subprocess.run([*_NAMESPACE, "sh", "-ec", _NETWORK, "-", *command]).returncode == 0
+    run_cases(name)

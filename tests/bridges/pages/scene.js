@@ -2,14 +2,15 @@
 
 const WIDTH = 320, HEIGHT = 180, TILE = 48, STEP = 12, TURN = 5, BEEP_AT = 2;
 
-export function slidingTile() {
-  const canvas = Object.assign(document.createElement("canvas"), { width: WIDTH, height: HEIGHT });
+export function slidingTile(scale = 1) {
+  const canvas = Object.assign(document.createElement("canvas"), { width: scale * WIDTH, height: scale * HEIGHT });
   const [context, audio] = [canvas.getContext("2d"), new AudioContext()];
   const [tone, gate] = [new OscillatorNode(audio), new GainNode(audio)];
   const { stream } = tone.connect(gate).connect(audio.createMediaStreamDestination());
   const [track] = canvas.captureStream().getVideoTracks();
   track.contentHint = "detail"; // keeps the size on a busy machine
   stream.addTrack(track);
+  context.scale(scale, scale);
   tone.start();
   let index = 0, due = performance.now();
   (function film() {
