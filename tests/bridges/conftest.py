@@ -11,8 +11,8 @@ from confvfi_server.api.services import Services
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.control.relay import Relay
 from confvfi_server.settings import Settings
-from tests.bridges.janus_users import ADDRESS
 from tests.bridges.browsing import STRICT
+from tests.bridges.janus_users import ADDRESS
 from tests.bridges.servers import MediaMtx
 from tests.workers.helpers import soon
 

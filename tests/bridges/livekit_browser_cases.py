@@ -60,19 +60,21 @@ async def test_a_room_of_three_with_one_sender_at_10_fps(page, livekit, relay, r
     await relay.copies()
     await join("bob", sends="camera", watches={"ann": 360, "cat": 90}, helped=True)
     await join("cat", sends="camera", watches={"ann": 90}, helped=True)
+    await join("ann", sends="tile")
     await join("unhelped", watches={"ann": 90})
     if STRICT:
-        await relay.copies(Bob="watching", Cat="watching")
-        await asyncio.sleep(3)
+        await relay.copies(Ann="watching", Bob="watching", Cat="watching")
+        await asyncio.sleep(2)
         spent = relay.cpu_seconds()
         await asyncio.sleep(SECONDS)
-        share = (relay.cpu_seconds() - spent) / SECONDS / 2
+        share = (relay.cpu_seconds() - spent) / SECONDS / 3
         report("% of a core for each healthy sender", 100 * share, 2, 20)
 
     large, direct = (Tile(page, f"people.{name}.tiles.ann.seen") for name in ("bob", "unhelped"))
-    await join("ann", sends="tile", scale=2)
-    smooth_at = await large.smooth()
-    report("s from trouble to a copy", smooth_at - (await direct.times("moves", 0))[0], 2, 60)
+    since = await large.now()
+    await page.evaluate("people.ann.slowDown()")
+    await asyncio.sleep(0.3)
+    report("s from trouble to a copy", await large.smooth() - since, 2, 60)
     await asyncio.sleep(SECONDS / 3)  # the browser holds the sound back by degrees
     since, sizes = await large.now(), "Promise.all(['cat', 'unhelped'].map(bytesReceived))"
     before = await page.evaluate(sizes)
@@ -117,7 +119,7 @@ async def test_a_room_of_three_with_one_sender_at_10_fps(page, livekit, relay, r
     relay.process.terminate()
     await page.wait_for_function("() => shown('bob', 'ann') === 'original'")
     await asyncio.sleep(1)
-    report("s frozen after SIGTERM", await large.longest_gap("moves", since), 0.3, 2.9)
+    report("s frozen after SIGTERM", await large.longest_gap("moves", since), 0.4, 2.9)
 
     camera = await page.evaluate(f"{ANNS_ROOM}.getTrackPublication('camera').trackSid")
     await join("eve", {"attributes": {COPY_OF: camera}}, sends="camera")

@@ -3,10 +3,12 @@
 import { Room, VideoPresets } from "./livekit-client.js";
 import { observe, slidingTile } from "./scene.js";
 
+const videoEncoding = VideoPresets.h720.encoding; // a small camera's default is 20 fps
+
 window.people = {};
 
 // `watches` gives the height of each tile, by name. A `helped` client has the manual's lines.
-window.join = async ({ name, url, token, sends, watches = {}, helped, scale }) => {
+window.join = async ({ name, url, token, sends, watches = {}, helped, publishing }) => {
   const room = new Room({ adaptiveStream: true, dynacast: true });
   const me = (people[name] = { room, tiles: {}, met: new Set() });
 
@@ -32,10 +34,17 @@ window.join = async ({ name, url, token, sends, watches = {}, helped, scale }) =
   room.remoteParticipants.forEach((who) => who.trackPublications.forEach((one) => take(one, who)));
 
   const camera = { video: { width: { ideal: 1280 }, frameRate: 30 }, audio: true };
-  const stream = sends === "tile" ? slidingTile(scale) : sends && (await navigator.mediaDevices.getUserMedia(camera));
-  for (const track of stream?.getTracks() ?? []) {
+  const tracks = sends ? (await navigator.mediaDevices.getUserMedia(camera)).getTracks() : [];
+  if (sends === "tile") {
+    // Her camera is healthy until `slowDown`.
+    const tile = slidingTile(2);
+    const sent = () => room.localParticipant.getTrackPublication("camera").track;
+    me.slowDown = () => sent().replaceTrack(tile.getVideoTracks()[0]);
+    tracks.splice(tracks.findIndex(({ kind }) => kind === "audio"), 1, ...tile.getAudioTracks());
+  }
+  for (const track of tracks) {
     const source = track.kind === "video" ? "camera" : "microphone";
-    await room.localParticipant.publishTrack(track, { source, videoEncoding: VideoPresets.h720.encoding, dtx: false });
+    await room.localParticipant.publishTrack(track, { source, videoEncoding, dtx: false, ...publishing });
   }
   return room.engine.latestJoinResponse.iceServers.flatMap(({ urls }) => urls);
 };

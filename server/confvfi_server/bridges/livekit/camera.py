@@ -63,7 +63,7 @@ class Camera:
                 clock += step
                 watch.note_frame(clock, clock)
             self._want_top(publication, watch, timing.needs_top_layer)
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(POLL_SECONDS / 2 if timing.slow else POLL_SECONDS)
 
     def _want_top(self, publication: rtc.RemoteTrackPublication, who: Attempt, wants: bool) -> None:
         if wants != (who in self._wanting_top):

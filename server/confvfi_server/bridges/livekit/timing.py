@@ -33,8 +33,9 @@ class Timing:
 
     def __init__(self, fps: float, *, layered: bool) -> None:
         self.needs_top_layer = False
+        self.slow = False  # at the last reading
         self._interval, self._layered = 1 / fps, layered
-        self._last: Reading | None = None
+        self._last = Reading(frames=1)  # the first frame follows no gap
         self._doubts = 0
         self._trust = Backoff(_SHORTEST_TRUST, _LONGEST_TRUST)
         self._trusted_until = self._switched_by = 0.0
@@ -42,8 +43,9 @@ class Timing:
 
     def gaps(self, reading: Reading, now: float) -> list[float]:
         """Those since the last reading. Healthy time is given as frames at the full rate."""
-        last, self._last = self._last, reading
-        if not last or not last.frames or reading.frames <= last.frames:
+        last, self._last = self._last, reading if reading.frames else self._last
+        if reading.frames <= last.frames:
+            self.slow = False
             return []
         count, span = reading.frames - last.frames, reading.gaps - last.gaps
         # The longest gap, if all the others were equal.
@@ -51,7 +53,8 @@ class Timing:
         longest = span / count + math.sqrt(spread * (count - 1) / count)
         stalls = [longest] if longest > max(_STALL, 1.5 * span / count) else []
         count, span = count - len(stalls), span - sum(stalls)
-        if not self._is_slow(span / count, reading.height, now):
+        self.slow = self._is_slow(span / count, reading.height, now)
+        if not self.slow:
             count = math.ceil(span / self._interval)
         return stalls + [span / count for _ in range(count)]
 
