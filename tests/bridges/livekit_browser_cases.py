@@ -57,6 +57,11 @@ async def test_a_room_of_three_with_one_sender_at_10_fps(page, livekit, relay, r
         ice_servers = await page.evaluate("who => join(who)", who | options)
         assert ice_servers == [f"stun:{livekit.stun}"]
 
+    async def on_the_copy():
+        await page.wait_for_function("() => shown('bob', 'ann') === 'copy'")
+        await asyncio.sleep(1)  # the original is paused by then
+        return await large.now()
+
     await relay.copies()
     await join("bob", sends="camera", watches={"ann": 360, "cat": 90}, helped=True)
     await join("cat", sends="camera", watches={"ann": 90}, helped=True)
@@ -81,9 +86,11 @@ async def test_a_room_of_three_with_one_sender_at_10_fps(page, livekit, relay, r
     await asyncio.sleep(SECONDS)
     small, plain = (n - first for n, first in zip(await page.evaluate(sizes), before, strict=True))
     report("fps", await large.fps(since), 28, 12)
-    lag, own_lag = median(await large.lags(since)), median(await direct.lags(since))
-    print(f"ms that the picture is behind the sound: {lag:.0f}, and {own_lag:.0f} with no copy")
-    report("ms out of sync", abs(lag - own_lag), 45, 250)
+    # LiveKit does not line tracks up by default, so the sender's own view is the reference.
+    mirror = Tile(page, "people.ann.seen")
+    lag, plain_lag, zero = [median(await tile.lags(since)) for tile in (large, direct, mirror)]
+    print(f"ms behind the sound: {lag - zero:.0f}, and {plain_lag - zero:.0f} with no copy")
+    report("ms out of sync", abs(lag - zero), 45, 250)
     report("bits to a small tile, against no helper", small / plain, 1.5, 1.5)
     met = "name => [...people[name].met].sort()"
     assert [await page.evaluate(met, name) for name in ("bob", "unhelped")] == [
@@ -100,9 +107,7 @@ async def test_a_room_of_three_with_one_sender_at_10_fps(page, livekit, relay, r
     await large.smooth()
 
     for stop in (signal.SIGSTOP, signal.SIGKILL):
-        await page.wait_for_function("() => shown('bob', 'ann') === 'copy'")
-        await asyncio.sleep(1)
-        since = await large.now()
+        since = await on_the_copy()
         relay.signal(stop)
         await asyncio.sleep(3)
         assert (
@@ -115,7 +120,7 @@ async def test_a_room_of_three_with_one_sender_at_10_fps(page, livekit, relay, r
         relay.signal(signal.SIGCONT) if stop is signal.SIGSTOP else relay.start()
         report("s until it is smooth again", await large.smooth() - since, 5, 90)
 
-    since = await large.now()
+    since = await on_the_copy()
     relay.process.terminate()
     await page.wait_for_function("() => shown('bob', 'ann') === 'original'")
     await asyncio.sleep(1)
