@@ -23,13 +23,14 @@ CONFIG = manual.bridge("livekit", {7880: free_port()})
 CAPPED_AT_20, FULL = [1 / 30, 2 / 30], [1 / 30]
 
 
-def watch(smallest, top, seconds=60, layered=True):
+def watch(smallest, top, seconds=60, layered=True, healthy_for=0):
     """Plays each layer's gaps. Returns when a copy was first wanted, and the time spent on top."""
     timing, demand = Timing(30, layered=layered), Demand(30, 150)
     layers = {False: (cycle(smallest), 180), True: (cycle(top), 720)}
     seen, clock, on_top = [], 0, 0
     for now in np.arange(0.5, seconds, 0.5):
         gaps, height = layers[timing.needs_top_layer]
+        gaps = cycle(FULL) if now <= healthy_for else gaps
         on_top += 0.5 * timing.needs_top_layer
         while sum(seen) < now - 0.1:
             seen.append(next(gaps))
@@ -43,12 +44,12 @@ def watch(smallest, top, seconds=60, layered=True):
 
 
 def test_a_layer_that_a_browser_caps_is_no_trouble():
-    assert watch(CAPPED_AT_20, FULL) == (None, 0)
+    assert watch(CAPPED_AT_20, FULL) == (None, 0.5)
 
 
 def test_a_layer_capped_at_15_fps_is_checked_against_the_top_ever_more_seldom():
     wanted_at, on_top = watch([1 / 15], FULL, seconds=200)
-    assert (wanted_at, on_top) == (None, 1.5)
+    assert (wanted_at, on_top) == (None, 2)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_a_layer_capped_at_15_fps_is_checked_against_the_top_ever_more_seldom():
     ],
 )
 def test_a_slow_or_stalling_camera_is_helped(gaps, layered, within):
-    assert watch(gaps, gaps, layered=layered)[0] <= within
+    assert watch(gaps, gaps, layered=layered, healthy_for=5)[0] <= 5 + within
 
 
 def test_the_gaps_told_add_up_to_the_time_that_passed():

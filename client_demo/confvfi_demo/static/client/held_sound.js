@@ -4,6 +4,7 @@
 /** @typedef {RTCRtpReceiver & {jitterBufferTarget?: number | null}} Sound */
 
 const MEASURE_MS = 500;
+const SOUND_PATH_MS = 50; // sound takes this much longer than a picture to pack and to play
 const MAX_HOLD_MS = 4000; // the most that jitterBufferTarget takes
 
 export class HeldSound {
@@ -23,7 +24,8 @@ export class HeldSound {
       [this.#held, this.#ownTarget] = [held, held?.jitterBufferTarget ?? null];
     }
     if (!picture || !held) return;
-    held.jitterBufferTarget = Math.min(Math.max(delay + this.#buffered.ms, 0), MAX_HOLD_MS);
+    const target = delay + this.#buffered.ms - SOUND_PATH_MS;
+    held.jitterBufferTarget = Math.min(Math.max(target, 0), MAX_HOLD_MS);
     if (performance.now() - this.#buffered.at > MEASURE_MS) this.#measure(picture);
   }
 

@@ -19,6 +19,7 @@ from confvfi_server.common.timers import now
 from confvfi_server.settings.bridges import LiveKitConfig
 
 _SUBSCRIBE_SECONDS = 10
+_TOP, _SMALLEST = rtc.VideoQuality.VIDEO_QUALITY_HIGH, rtc.VideoQuality.VIDEO_QUALITY_LOW
 
 
 class Camera:
@@ -28,7 +29,7 @@ class Camera:
 
     async def watch(self, watch: Watch) -> None:
         publication = await self._subscribe(watch)
-        self._set_layer(publication)
+        self._want_top(publication, watch, True)
         watch.spawn(self._note_timing(publication, watch))
 
     async def copy(self, copy: Copy) -> None:
@@ -68,12 +69,5 @@ class Camera:
     def _want_top(self, publication: rtc.RemoteTrackPublication, who: Attempt, wants: bool) -> None:
         if wants != (who in self._wanting_top):
             self._wanting_top ^= {who}
-            self._set_layer(publication)
-
-    def _set_layer(self, publication: rtc.RemoteTrackPublication) -> None:
-        if publication.simulcasted and publication.track:
-            quality = rtc.VideoQuality
-            top = self._wanting_top
-            publication.set_video_quality(
-                quality.VIDEO_QUALITY_HIGH if top else quality.VIDEO_QUALITY_LOW
-            )
+            if publication.simulcasted and publication.track:
+                publication.set_video_quality(_TOP if self._wanting_top else _SMALLEST)

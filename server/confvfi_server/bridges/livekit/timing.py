@@ -32,8 +32,8 @@ class Timing:
     """Turns readings into the gaps of the camera itself."""
 
     def __init__(self, fps: float, *, layered: bool) -> None:
-        self.needs_top_layer = False
-        self.slow = False  # at the last reading
+        self.needs_top_layer = True  # a subscription starts there, and each switch is slow
+        self.slow = True  # at the last reading
         self._interval, self._layered = 1 / fps, layered
         self._last = Reading(frames=1)  # the first frame follows no gap
         self._doubts = 0
@@ -45,7 +45,7 @@ class Timing:
         """Those since the last reading. Healthy time is given as frames at the full rate."""
         last, self._last = self._last, reading if reading.frames else self._last
         if reading.frames <= last.frames:
-            self.slow = False
+            self.slow &= not reading.frames
             return []
         count, span = reading.frames - last.frames, reading.gaps - last.gaps
         # The longest gap, if all the others were equal.
@@ -61,11 +61,11 @@ class Timing:
     def _is_slow(self, gap: float, height: int, now: float) -> bool:
         doubtful = self._layered and _HEALTHY_GAP < gap <= _CAPPED_GAP
         if self.needs_top_layer and (height > self._smallest or now >= self._switched_by):
-            self.needs_top_layer, self._doubts = doubtful, 0
-            if gap <= _HEALTHY_GAP:
+            self.needs_top_layer, self._doubts = gap > _HEALTHY_GAP, 0
+            if self._smallest and not self.needs_top_layer:
                 self._trusted_until = now + self._trust.wait
                 self._trust.double()
-            return gap > _HEALTHY_GAP
+            return self.needs_top_layer
         self._doubts = self._doubts + 1 if doubtful and now >= self._trusted_until else 0
         if self._doubts == _DOUBTS:
             self.needs_top_layer = True
