@@ -65,6 +65,17 @@ def test_a_slow_or_stalling_camera_is_helped(gaps, layered, within):
     assert watch(gaps, gaps, layered=layered, healthy_for=5)[0] <= 5 + within
 
 
+def test_a_camera_that_was_truly_at_15_fps_is_not_trusted_afterwards():
+    timing, frames, squares, slow = Timing(30, layered=True), 1, 0, []
+    for second, fps in enumerate([30] + [15] * 4 + [30] + [15] * 4, 1):
+        frames, squares = frames + fps, squares + 1 / fps
+        timing.gaps(
+            Reading(frames, second, squares, 720 if timing.needs_top_layer else 180), second
+        )
+        slow.append(timing.slow)
+    assert slow == [False, False, False, True, True] * 2
+
+
 def test_the_gaps_told_add_up_to_the_time_that_passed():
     gaps, timing = [0.05] * 9 + [0.3] + [0.1] * 5 + [4.0], Timing(30, layered=True)
     sums, squares = list(accumulate(gaps)), list(accumulate(np.square(gaps)))

@@ -23,6 +23,8 @@ _TOP, _SMALLEST = rtc.VideoQuality.VIDEO_QUALITY_HIGH, rtc.VideoQuality.VIDEO_QU
 
 
 class Camera:
+    """The `Source` of a LiveKit bridge."""
+
     def __init__(self, config: LiveKitConfig, address: Address) -> None:
         self._config, self._address = config, address
         self._wanting_top: set[Attempt] = set()

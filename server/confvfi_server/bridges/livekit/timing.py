@@ -39,7 +39,7 @@ class Timing:
         self._doubts = 0
         self._trust = Backoff(_SHORTEST_TRUST, _LONGEST_TRUST)
         self._trusted_until = self._switched_by = 0.0
-        self._smallest = 0
+        self._smallest = 0  # that layer's height, while its rate is in doubt
 
     def gaps(self, reading: Reading, now: float) -> list[float]:
         """Those since the last reading. Healthy time is given as frames at the full rate."""
@@ -65,6 +65,7 @@ class Timing:
             if self._smallest and not self.needs_top_layer:
                 self._trusted_until = now + self._trust.wait
                 self._trust.double()
+            self._smallest = 0
             return self.needs_top_layer
         self._doubts = self._doubts + 1 if doubtful and now >= self._trusted_until else 0
         if self._doubts == _DOUBTS:
