@@ -34,7 +34,7 @@ class Person:
 
     @property
     def copies(self):
-        """Their tracks."""
+        """Each copy in the room, with its publication."""
         everyone = self.room.remote_participants.values()
         copies = [one for one in everyone if COPY_OF in one.attributes]
         return [(copy, track) for copy in copies for track in copy.track_publications.values()]

@@ -119,6 +119,8 @@ async def test_any_codec_is_copied_and_a_new_size_is_followed(livekit, sidecar, 
         ann.size = 640, 360
         await until(lambda: [publication.width for _, publication in bob.copies] == [640])
         await first_frame(await bob.ask_for_copy(), lambda frame: frame.width == 640)
+    await ann.leave()  # the server's last frames for her are too small for the SDK to send
+    await until(lambda: not bob.room.remote_participants)
 
 
 async def test_a_wrong_secret_is_named_and_a_restarted_server_is_found(livekit, sidecar, join):
