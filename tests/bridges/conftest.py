@@ -13,6 +13,7 @@ from confvfi_server.control.relay import Relay
 from confvfi_server.settings import Settings
 from tests.bridges.browsing import STRICT
 from tests.bridges.janus_users import ADDRESS
+from tests.bridges.livekit_server import LiveKit
 from tests.bridges.servers import MediaMtx
 from tests.workers.helpers import soon
 
@@ -111,6 +112,13 @@ async def mediamtx(tmp_path):
     server = await MediaMtx(tmp_path).start()
     yield server
     server.kill()
+
+
+@pytest.fixture
+async def livekit(tmp_path):
+    server = await LiveKit(tmp_path).start()
+    yield server
+    server.close()
 
 
 @pytest.fixture

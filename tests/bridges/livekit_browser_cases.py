@@ -12,18 +12,10 @@ import pytest
 from confvfi_server.bridges.livekit.tokens import COPY_OF
 from tests.bridges import manual
 from tests.bridges.browsing import STRICT, Tile, site
-from tests.bridges.livekit_server import LiveKit
 from tests.bridges.serving import Relay
 
 SECONDS = 10 if STRICT else 3  # of each measurement
 ANNS_ROOM = "people.ann.room.localParticipant"
-
-
-@pytest.fixture
-async def livekit(tmp_path):
-    server = await LiveKit(tmp_path).start()
-    yield server
-    server.close()
 
 
 @pytest.fixture

@@ -6,18 +6,11 @@ from contextlib import aclosing
 import pytest
 from livekit import rtc
 
-from tests.bridges.livekit_server import LiveKit, needs_livekit
+from tests.bridges.livekit_server import needs_livekit
 from tests.bridges.livekit_users import Person
 from tests.workers.helpers import until
 
 pytestmark = needs_livekit
-
-
-@pytest.fixture
-async def livekit(tmp_path):
-    server = await LiveKit(tmp_path).start()
-    yield server
-    server.close()
 
 
 @pytest.fixture
