@@ -40,6 +40,9 @@ class Box(NamedTuple):
         """The largest box within that shares no chroma sample with what is outside."""
         return Box(self.left + 1 & ~1, self.top + 1 & ~1, self.right & ~1, self.bottom & ~1)
 
+    def moved(self, across: int, down: int) -> "Box":
+        return Box(self.left + across, self.top + down, self.right + across, self.bottom + down)
+
     def overlaps(self, other: "Box") -> bool:
         across = self.left < other.right and other.left < self.right
         return across and self.top < other.bottom and other.top < self.bottom

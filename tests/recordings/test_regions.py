@@ -98,6 +98,12 @@ def test_the_tiles_of_a_grid_are_found(columns, rows):
     assert find_tiles(scene(0, 648, 360)) == ()
 
 
+def test_tiles_on_a_plain_ground_are_found_in_any_layout():
+    tiles = [Box(18, 8, 318, 176), Box(322, 8, 622, 176), Box(170, 182, 470, 350)]
+    people = [scene(0, 300, 168, seed=n) for n in range(3)]
+    assert list(find_tiles(gallery(people, tiles))) == tiles
+
+
 def test_each_choppy_tile_is_repaired_and_the_others_are_left_alone(fill, tmp_path):
     def meeting(*times):
         return gallery([scene(t, seed=n, speed=0.8) for n, t in enumerate(times)], TILES)
