@@ -33,6 +33,8 @@ class Arrivals:
 
     def note_wake(self, deadline: int, now: int) -> None:
         if now - deadline > _TIMER_SLACK:
+            if self._lags and deadline <= self._lags[-1][1] + _OVERDUE:  # it never caught up
+                deadline = self._lags.pop()[0]
             self._lags.append((deadline, now))
             self.excused = self._lag_between(self._expected, now)
 

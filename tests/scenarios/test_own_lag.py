@@ -5,7 +5,8 @@ import itertools
 import pytest
 
 from confvfi.timeline import Gap, Real
-from tests.scenarios.simulation import simulate, stalled, steady
+from confvfi.timeline.arrivals import Arrivals
+from tests.scenarios.simulation import simulate, stalled, steady, ticks
 
 
 @pytest.mark.parametrize("fps", [24, 30, 60])
@@ -20,6 +21,15 @@ def test_a_healthy_sender_is_not_blamed(fps, pause_ms, at):
     assert max(delay for _, delay in call.delays) == 0
     sent = call.first_showings().values()
     assert max(b - a for a, b in itertools.pairwise(sent)) <= pause_ms + 1000 / fps + 1
+
+
+def test_nor_is_it_blamed_while_other_streams_backlogs_are_read():
+    arrivals = Arrivals()
+    arrivals.note_frame(0, 0)
+    arrivals.expect(ticks(33))
+    for woken in (240, 290, 340):
+        arrivals.note_wake(arrivals.next_deadline, ticks(woken))
+    assert arrivals.note_frame(ticks(33), ticks(345)) == ticks(33 + 20)
 
 
 def test_a_stall_that_outlasts_the_pause_is_still_helped():

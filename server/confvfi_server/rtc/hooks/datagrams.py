@@ -11,7 +11,8 @@ import pylibsrtp
 from aiortc import RTCPeerConnection, RTCRtpTransceiver, rtp
 
 _RTP_VERSION = 2
-_READS_AT_ONCE = 64
+_FULL_DATAGRAM = 900  # bytes: more of its frame is likely to follow
+_FAIR_READS, _READS_AT_ONCE = 3, 64
 _MAX_DATAGRAM = 2048  # asyncio would set 256 kB aside for each
 
 
@@ -28,8 +29,9 @@ def _short_cut(dtls: Any, protocol: Any) -> None:
     def received(data: bytes, address: tuple[Any, ...]) -> None:
         """asyncio reads one datagram a turn, so a busy loop would make the sender seem late."""
         handle(data, address)
-        for _ in range(_READS_AT_ONCE):
-            if protocol.transport.is_closing():
+        for count in range(_READS_AT_ONCE):
+            others_wait = count >= _FAIR_READS and len(data) < _FULL_DATAGRAM
+            if others_wait or protocol.transport.is_closing():
                 return
             try:
                 data, address = protocol.transport._sock.recvfrom(_MAX_DATAGRAM)

@@ -88,7 +88,8 @@ class Channel:
             self._send(self._publisher, frame)
 
     def show(self, image: Image, timestamp: int) -> None:
-        self._route()
+        if self.viewers:
+            self._route()
         if not image.stale:
             for encoder in self._encoders.values():
                 encoder.source_rate = 8 * sum(self._sizes.values(now())) // _RATE_SECONDS
