@@ -37,6 +37,10 @@ def test_a_low_rate_needs_a_copy_within_a_second(fps):
     assert 10 < began <= 11
 
 
+def test_an_encoders_slow_start_is_not_trouble():
+    assert not Sender().send(1, 15).send(30, 30).changes
+
+
 def test_one_freeze_is_not_lasting_trouble_but_recurring_stalls_are():
     assert not Sender().send(5, 30).send(0.5, 2).send(30, 30).changes
     assert len(Sender().send(60, 30, lambda time: max(0, 0.3 - time % 1.5)).changes) == 1
@@ -44,7 +48,7 @@ def test_one_freeze_is_not_lasting_trouble_but_recurring_stalls_are():
 
 def test_a_copy_ends_after_a_calm_that_grows_with_each_relapse():
     sender = Sender().send(3, 10).send(11, 30)
-    assert sender.changes == [pytest.approx(0.7), pytest.approx(13)]
+    assert sender.changes == [pytest.approx(1.2), pytest.approx(13)]
     for _ in range(20):
         sender.send(3, 10).send(25, 30)
     assert len(sender.changes) <= 6

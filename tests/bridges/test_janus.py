@@ -5,10 +5,13 @@ import pytest
 from tests.bridges.namespace import run_cases
 
 
+@pytest.mark.needs("janus", "unshare", "ip")
+@pytest.mark.timeout(400)
+def test_janus():
+    run_cases("janus_cases.py", "janus_room_cases.py")
+
+
 @pytest.mark.needs("janus", "unshare", "ip", "chromium")
 @pytest.mark.timeout(400)
-@pytest.mark.parametrize(
-    "name", ["janus_cases.py", "janus_room_cases.py", "janus_browser_cases.py"]
-)
-def test_janus(name):
-    run_cases(name)
+def test_janus_in_a_browser():
+    run_cases("janus_browser_cases.py")

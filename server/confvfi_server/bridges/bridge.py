@@ -64,10 +64,15 @@ class Bridge:
 
         A search in one `room` of many fails for that room alone, and is listed among the sources.
         """
-        progress = self._searches[room] = Progress(partial(self._note_error, room))
-        task = self._tasks.start(progress.keep_up(partial(search, progress)))
-        task.add_done_callback(lambda _: self._searches.pop(room))
-        return task
+
+        async def keep_searching() -> None:
+            progress = self._searches[room] = Progress(partial(self._note_error, room))
+            try:
+                await progress.keep_up(partial(search, progress))
+            finally:
+                del self._searches[room]
+
+        return self._tasks.start(keep_searching())
 
     def follow(
         self, sources: Mapping[str, FollowedSource], room: str = "", seats: Seats | None = None

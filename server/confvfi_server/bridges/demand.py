@@ -12,6 +12,7 @@ from confvfi.timeline.spacing import steps_in_gap
 from confvfi.timeline.window import SlidingWindow
 
 _LATE = 100 * TICKS_PER_MS  # a viewer's jitter buffer hides less
+_SETTLING = 500 * TICKS_PER_MS  # an encoder skips frames to pay for its first key frame
 _MAX_WEIGHT = 200 * TICKS_PER_MS  # of one gap, so that a single freeze is not lasting trouble
 _TROUBLE = ((1, 600 * TICKS_PER_MS), (10, 1200 * TICKS_PER_MS))  # in these seconds, this much gap
 _SHORTEST_CALM, _LONGEST_CALM = 10 * CLOCK_RATE, 160 * CLOCK_RATE
@@ -59,7 +60,7 @@ class Demand:
         self._helped += waited * self.wanted
         gap = waited if waited - step > _LATE else step
         missing = steps_in_gap(gap, self._clock.cadence, self._interval) - 1
-        if missing and not break_in_time(gap, jumped):
+        if missing and self._watched > _SETTLING and not break_in_time(gap, jumped):
             self._note_gap(gap, missing, now)
 
     def advance(self, now: int) -> None:

@@ -76,3 +76,6 @@ window.bytesReceived = async (name) => {
   const inbound = reports.flatMap((all) => [...all.values()]).filter(({ type }) => type === "inbound-rtp");
   return inbound.reduce((sum, { bytesReceived }) => sum + bytesReceived, 0);
 };
+
+window.backOnTheOriginal = ({ video, own, seen }) =>
+  video.srcObject === own && Math.min(seen.moves.at(-2), seen.sounds.at(-1)) > seen.swaps.at(-1);

@@ -111,7 +111,7 @@ class _WebSocket:
         await self._reader
 
     async def _read(self) -> None:
-        with suppress(WebSocketException, ValueError):
+        with suppress(WebSocketException, ValueError, LookupError, TypeError):  # or not Janus
             async for text in self._socket:
                 message = json.loads(text)
                 reply = message["janus"] != "event" and self._replies.get(
