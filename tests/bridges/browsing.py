@@ -62,11 +62,15 @@ class Tile:
         return [lag for time, lag in await self._read("lags") if time / 1000 > since]
 
     async def fps(self, since):
-        """A busy page is not shown every frame: the true movement in those stands for all."""
+        """Frames shown a second, less the share that are blurred or have not moved.
+
+        A busy page is not told of every frame, and only neighbours can be compared.
+        """
         frames = [frame for frame in await self._read("frames") if frame[0] / 1000 > since]
-        (start, first), (end, last) = frames[0], frames[-1]
-        moves = [time for time in await self.times("moves", since) if time <= end / 1000]
-        return 1000 * (last - first) / (end - start) * len(moves) / len(frames)
+        (start, first, *_), (end, last, *_) = frames[0], frames[-1]
+        moves = set(await self._read("moves"))
+        moved = [one[0] in moves for before, one in pairwise(frames) if one[1] == before[1] + 1]
+        return 1000 * (last - first) / (end - start) * sum(moved) / max(len(moved), 1)
 
     async def smooth(self):
         """Waits for eight moves within 0.4 s, twice what a 10 fps sender makes. Returns when."""
