@@ -40,7 +40,7 @@ window.join = async ({ name, sends, watches = {}, helped }) => {
       },
     });
     subscriber.send({ message: { request: "join", ptype: "subscriber", ...ROOM, streams: [{ feed: id }] } });
-    me.tiles[display] = { video, own, seen: display === "ann" && observe(video), swaps: 0 };
+    me.tiles[display] = { video, own, seen: display === "ann" && name !== "cat" && observe(video), swaps: 0 };
     video.addEventListener("loadstart", () => (me.tiles[display].swaps += video.srcObject !== own));
     onTile?.(id, subscriber, video);
   }
