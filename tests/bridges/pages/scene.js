@@ -1,6 +1,7 @@
-// A sender whose tile slides to and fro and beeps once a second, and what a viewer gets of it.
+// A sender whose row of tiles slides along, and who beeps once a second, and what a viewer gets of it.
 
-const WIDTH = 320, HEIGHT = 180, TILE = 48, STEP = 12, TURN = 5, BEEP_AT = 2;
+const WIDTH = 320, HEIGHT = 180, TILE = 48, STEP = 12, PLACES = 10, BEEP_AT = 2;
+const PITCH = PLACES * STEP;
 
 export function slidingTile(scale = 1) {
   const canvas = Object.assign(document.createElement("canvas"), { width: scale * WIDTH, height: scale * HEIGHT });
@@ -14,7 +15,7 @@ export function slidingTile(scale = 1) {
   tone.start();
   let index = 0, due = performance.now();
   (function film() {
-    const phase = index++ % (2 * TURN);
+    const phase = index++ % PLACES;
     for (let y = 0; y < HEIGHT; y += 10) {
       for (let x = 0; x < WIDTH; x += 10) {
         const level = 15 + ((x * x + 7 * y * y + x * y) % 31);
@@ -23,8 +24,8 @@ export function slidingTile(scale = 1) {
       }
     }
     context.fillStyle = "#e6e6e6";
-    context.fillRect(STEP * (8 + TURN - Math.abs(phase - TURN)), (HEIGHT - TILE) / 2, TILE, TILE);
-    gate.gain.value = phase >= BEEP_AT && phase < TURN ? 0.6 : 0.05; // never quite silent
+    for (let x = STEP * phase - PITCH; x < WIDTH; x += PITCH) context.fillRect(x, (HEIGHT - TILE) / 2, TILE, TILE);
+    gate.gain.value = phase >= BEEP_AT && phase < BEEP_AT + 3 ? 0.6 : 0.05; // never quite silent
     due = Math.max(due + 100, performance.now());
     setTimeout(film, due - performance.now());
   })();
@@ -39,13 +40,14 @@ export function observe(video) {
   const pair = () => Math.abs(passedAt - beepAt) < 450 && seen.lags.push([passedAt, passedAt - beepAt]);
   video.requestVideoFrameCallback(function shown(_, { expectedDisplayTime: time, presentedFrames }) {
     context.drawImage(video, 0, video.videoHeight / 2, video.videoWidth, 1, 0, 0, WIDTH, 1);
-    const row = context.getImageData(0, 0, WIDTH, 1).data.filter((_, i) => i % 4 === 1);
+    const row = context.getImageData(PITCH, 0, PITCH, 1).data.filter((_, i) => i % 4 === 1);
     const cover = [...row].map((level) => Math.min(1, Math.max(0, (level - 55) / 150)));
-    const centre = cover.reduce((sum, c, x) => sum + c * (x + 0.5), 0) / cover.reduce((a, b) => a + b);
-    const place = (centre - TILE / 2) / STEP - 8;
+    // The row repeats, so its centre is a mean around a circle.
+    const sum = (wave) => cover.reduce((total, c, x) => total + c * wave((2 * Math.PI * (x + 0.5 - TILE / 2)) / PITCH), 0);
+    const place = (PLACES * (1 + Math.atan2(sum(Math.sin), sum(Math.cos)) / (2 * Math.PI))) % PLACES;
     // A cross-fade would leave a half-bright band of 12 pixels at each edge.
     const sharp = cover.filter((share) => share > 0.15 && share < 0.85).length < 16;
-    if (sharp && Math.abs(place - last) > 0.05) seen.moves.push(time);
+    if (sharp && Math.abs(place - last) % (PLACES - 0.1) > 0.1) seen.moves.push(time);
     seen.frames.push([time, presentedFrames]);
     if (last < BEEP_AT - 0.17 && place >= BEEP_AT - 0.17) (passedAt = time), pair();
     last = place;

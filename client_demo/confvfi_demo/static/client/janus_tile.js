@@ -130,7 +130,9 @@ export class Tile {
   /** @param {import("./choice.js").Plan} plan @param {Copy | undefined} offered */
   #apply(plan, offered) {
     const [before, copy] = [this.#current, plan.copy ? offered : undefined];
-    if (copy !== before?.copy) this.#current = copy && { copy, subscription: this.#subscribe(copy) };
+    if (copy !== before?.copy) {
+      this.#current = copy && { copy, subscription: this.#subscribe(copy) };
+    }
     const shown = plan.show === "copy" ? this.#current?.subscription : undefined;
     this.#players.forEach((player) => player.play(shown));
     if (plan.original) this.#resume?.();

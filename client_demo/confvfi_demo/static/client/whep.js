@@ -125,7 +125,7 @@ export function play(video, options) {
   /** @type {import("./choice.js").Feed} */ let shown = "original";
   const show = () => {
     const { peer, stream } = lines[shown];
-    const open = peer && peer.signalingState !== "closed"; // or the last picture is better than none
+    const open = peer && peer.signalingState !== "closed"; // until then, the last picture stays
     if (open && video.srcObject !== stream) video.srcObject = stream;
   };
   const lines = {
