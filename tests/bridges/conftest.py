@@ -156,7 +156,7 @@ def report():
     def note(name, value, target, lenient):
         print(f"{name}: {value:.2f} (target {target})")
         limit = target if STRICT else lenient
-        if value < limit if lenient < target else value > limit:
+        if not (value >= limit if lenient < target else value <= limit):
             missed.append(name)
 
     yield note

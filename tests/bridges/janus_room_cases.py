@@ -86,6 +86,7 @@ async def test_a_copy_has_the_bridges_controls_and_keeps_up_with_a_name(config, 
 
 
 async def test_a_screen_share_loses_its_copy(config, users, sidecar):
+    await sidecar.warm_up()  # nothing is looked at before
     await sidecar.make(config)
     await users.publish(7, track=Slides())
     await sidecar.copying("meeting", 7)

@@ -18,10 +18,10 @@ exec "$@"
 """
 
 
-def run_cases(name):
+def run_cases(*names):
     if subprocess.run([*_NAMESPACE, "sh", "-ec", _NETWORK, "-", "true"]).returncode:
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("this user may not make a network namespace")
-    cases = Path(__file__).with_name(name)
-    command = [sys.executable, "-m", "pytest", "-qs", "--tb=short", "-pno:cacheprovider", cases]
+    cases = map(Path(__file__).with_name, names)
+    command = [sys.executable, "-m", "pytest", "-qs", "--tb=short", "-pno:cacheprovider", *cases]
     assert subprocess.run([*_NAMESPACE, "sh", "-ec", _NETWORK, "-", *command]).returncode == 0

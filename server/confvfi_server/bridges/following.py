@@ -19,7 +19,7 @@ from confvfi_server.settings.bridges import BridgeConfig, CopyWhen
 
 _REPORT_SECONDS = 1
 _IDLE_REPORTS = 3  # after so many, a copy that adds nothing is withdrawn
-_NO_HELP = (Reason.SCREEN, Reason.OVERLOAD, Reason.TOO_LARGE)
+_NO_HELP = (Reason.SCREEN, Reason.OVERLOAD, Reason.TOO_LARGE, Reason.WORKER_FAILED)
 
 
 class Source(Protocol):
