@@ -30,7 +30,7 @@ _MAX_FPS = 240
 
 
 @dataclass(frozen=True)
-class Video:
+class VideoSample:
     path: Path
     patterns: Sequence[str]
     frames: int
@@ -67,7 +67,7 @@ class Video:
 
 
 @dataclass(frozen=True)
-class Images:
+class ImageSample:
     """Every second image is given, and the last but one is scored."""
 
     dataset: str
@@ -85,23 +85,25 @@ class Images:
         yield Case(self.dataset, self.name, pictures, range(0, count, 2), to_rgb, True, count - 2)
 
 
-def find_samples(path: Path, patterns: Sequence[str], frames: int) -> Sequence[Video | Images]:
+def find_samples(
+    path: Path, patterns: Sequence[str], frames: int
+) -> Sequence[VideoSample | ImageSample]:
     """Reads no picture yet."""
     if not path.exists():
         raise ConfvfiError(f"{path} does not exist")
     if not path.is_dir():
-        return [Video(path, patterns, frames, path.name)]
+        return [VideoSample(path, patterns, frames, path.name)]
     if images := _middlebury(path) or _vimeo(path) or _ucf(path):
         return images
     files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in _VIDEO_SUFFIXES)
     if not files:
         raise ConfvfiError(f"{path} holds no videos, and no Vimeo90K, UCF101 or Middlebury layout")
-    return [Video(file, patterns, frames, file.name) for file in files]
+    return [VideoSample(file, patterns, frames, file.name) for file in files]
 
 
-def named_apart(samples: Sequence[Video | Images]) -> list[Video | Images]:
+def named_apart(samples: Sequence[VideoSample | ImageSample]) -> list[VideoSample | ImageSample]:
     """Each sample once. Those of one name are told apart by their folders."""
-    by_name: dict[str, dict[Path, Video | Images]] = defaultdict(dict)
+    by_name: dict[str, dict[Path, VideoSample | ImageSample]] = defaultdict(dict)
     for sample in samples:
         by_name[sample.name][sample.path.parent.resolve() / sample.path.name] = sample
     return [
@@ -113,29 +115,31 @@ def named_apart(samples: Sequence[Video | Images]) -> list[Video | Images]:
     ]
 
 
-def _middlebury(root: Path) -> list[Images]:
+def _middlebury(root: Path) -> list[ImageSample]:
     samples = []
     for truth in sorted(root.glob("other-gt-interp/*/frame10i11.png")):
         given = root / "other-data" / truth.parent.name
         paths = [given / "frame10.png", truth, given / "frame11.png"]
-        samples.append(Images(MIDDLEBURY, given.name, paths))
+        samples.append(ImageSample(MIDDLEBURY, given.name, paths))
     return samples
 
 
-def _vimeo(root: Path) -> list[Images]:
+def _vimeo(root: Path) -> list[ImageSample]:
     lists = [("tri_testlist.txt", VIMEO, 3), ("sep_testlist.txt", f"{VIMEO} septuplets", 5)]
     return [
-        Images(dataset, name, [root / "sequences" / name / f"im{n + 1}.png" for n in range(count)])
+        ImageSample(
+            dataset, name, [root / "sequences" / name / f"im{n + 1}.png" for n in range(count)]
+        )
         for file, dataset, count in lists
         if (root / file).is_file()
         for name in (root / file).read_text("utf-8-sig", "replace").split()
     ]
 
 
-def _ucf(root: Path) -> list[Images]:
+def _ucf(root: Path) -> list[ImageSample]:
     names = ("frame_00.png", "frame_01_gt.png", "frame_02.png")
     folders = sorted(truth.parent for truth in root.glob(f"*/{names[1]}"))
-    return [Images(UCF, folder.name, [folder / name for name in names]) for folder in folders]
+    return [ImageSample(UCF, folder.name, [folder / name for name in names]) for folder in folders]
 
 
 def _read_image(path: Path) -> Image:

@@ -10,7 +10,7 @@ import cv2
 
 from confvfi.errors import ConfvfiError
 from confvfi.evaluation.cases import Case, kept_indices
-from confvfi.evaluation.datasets import Images, Video, find_samples, named_apart
+from confvfi.evaluation.datasets import ImageSample, VideoSample, find_samples, named_apart
 from confvfi.evaluation.methods import with_model
 from confvfi.evaluation.metrics import choose_metrics
 from confvfi.evaluation.record import record
@@ -51,7 +51,7 @@ def run(
     paths: Sequence[Path], options: EvalOptions, progress: Callable[[float, float], None]
 ) -> Results:
     samples = _find(paths, options)
-    if options.record and not any(isinstance(sample, Video) for sample in samples):
+    if options.record and not any(isinstance(sample, VideoSample) for sample in samples):
         raise ConfvfiError("--record stores a score on videos, and none was given")
     peers = choose_peers([*options.peers, "blend"] if options.record else options.peers)
     metrics = choose_metrics(options.metrics)
@@ -88,7 +88,9 @@ def run(
 
 
 def _readable_cases(
-    samples: Sequence[Video | Images], results: Results, progress: Callable[[float, float], None]
+    samples: Sequence[VideoSample | ImageSample],
+    results: Results,
+    progress: Callable[[float, float], None],
 ) -> Iterator[Case]:
     """A sample that cannot be read is named and skipped, unless nothing else is left to score."""
     for done, sample in enumerate(samples):
@@ -125,7 +127,7 @@ def _compression(text: str) -> tuple[str, int]:
     return codec, int(rate)
 
 
-def _find(paths: Sequence[Path], options: EvalOptions) -> list[Video | Images]:
+def _find(paths: Sequence[Path], options: EvalOptions) -> list[VideoSample | ImageSample]:
     if not options.patterns:
         raise ConfvfiError("--patterns needs at least one pattern")
     for pattern in options.patterns:
@@ -133,6 +135,8 @@ def _find(paths: Sequence[Path], options: EvalOptions) -> list[Video | Images]:
     compression = _compression(options.compress) if options.compress else None
     found = (find_samples(path, options.patterns, options.frames) for path in paths)
     samples = named_apart([sample for samples in found for sample in samples[: options.limit]])
-    if compression and not all(isinstance(sample, Video) for sample in samples):
+    if compression and not all(isinstance(sample, VideoSample) for sample in samples):
         raise ConfvfiError("--compress is for videos, and not for sets of images")
-    return [replace(s, compression=compression) if isinstance(s, Video) else s for s in samples]
+    return [
+        replace(s, compression=compression) if isinstance(s, VideoSample) else s for s in samples
+    ]

@@ -10,7 +10,7 @@ PHASE_CHANNELS = 16  # a decoder's 15 outputs, and a spare: see `phases`
 
 
 class EngineRequest(NamedTuple):
-    """One frame to make: three results of `Engine.encode`, and the values of `FrameTimes`."""
+    """One frame to make: three results of `Engine.encode`, and the values of `RelativeTimes`."""
 
     before: Any
     after: Any

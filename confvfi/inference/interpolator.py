@@ -37,13 +37,14 @@ Neighbour = tuple[Anchor, float] | None
 class Interpolator:
     """A loaded model. Times are on a scale where `before` is at 0 and `after` at 1."""
 
-    def __init__(self, name: str, device: str, engine: Engine) -> None:
+    def __init__(self, name: str, device: str, engine: Engine, recipe: str = "") -> None:
         self.name, self.device = name, device
+        self.recipe = recipe or name  # the shipped model whose design it has
         self._engine = engine
 
     def fork(self) -> "Interpolator":
         """The same model with caches of its own, so that its owner decides what stays warm."""
-        return Interpolator(self.name, self.device, self._engine.fork())
+        return Interpolator(self.name, self.device, self._engine.fork(), self.recipe)
 
     def prepare(self, picture: Picture) -> Anchor:
         return Anchor(picture, self._engine.encode(picture))
@@ -115,7 +116,9 @@ def load_interpolator(
     device = find_devices(device)[0]
     path = resolve(model, device)
     info = read_info(path)
-    return Interpolator(info.name, device, _load_engine(path, info.config, device, threads))
+    return Interpolator(
+        info.name, device, _load_engine(path, info.config, device, threads), info.recipe
+    )
 
 
 def _load_engine(path: Path, config: Config, device: str, threads: int | None) -> Engine:

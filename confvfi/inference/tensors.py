@@ -24,12 +24,12 @@ def to_levels(samples: Tensor, peak: int) -> Tensor:
 
 
 def to_fields(synthesis: Synthesis, geometry: Geometry) -> Fields:
+    """With a spare map behind the last, since the CPU's kernels read a little past the end."""
     offsets, weights, residual, softness, _ = synthesis
     index = map_indices(weights.shape[1])
-    maps = weights.new_zeros(index.end, *weights.shape[2:], dtype=torch.float32)
+    maps = weights.new_empty(index.end + 1, *weights.shape[2:], dtype=torch.float32)
     maps[: index.weights] = offsets[0].flatten(0, 1)
     maps[index.weights : index.residual] = weights[0]
     maps[index.residual : index.softness] = residual[0]
-    if softness is not None:
-        maps[index.softness] = softness[0, 0]
-    return Fields(maps.cpu().numpy(), cell_size(synthesis, geometry))
+    maps[index.softness] = 0 if softness is None else softness[0, 0]
+    return Fields(maps.cpu().numpy()[:-1], cell_size(synthesis, geometry))

@@ -14,7 +14,7 @@ from confvfi.models.synthesis import Synthesis
 Encoded = Sequence[Tensor]
 
 
-class FrameTimes(NamedTuple):
+class RelativeTimes(NamedTuple):
     """Times shaped (batch, 1, 1, 1), on a scale where the two real frames stand at 0 and 1."""
 
     t: Tensor
@@ -46,11 +46,11 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def decode(
-        self, before: Encoded, after: Encoded, earlier: Encoded, timing: FrameTimes
+        self, before: Encoded, after: Encoded, earlier: Encoded, timing: RelativeTimes
     ) -> list[Synthesis]:
         """Estimates of the frame at `timing.t`, coarsest first. The last is the result."""
 
-    def forward(self, images: Tensor, timing: FrameTimes) -> list[Synthesis]:
+    def forward(self, images: Tensor, timing: RelativeTimes) -> list[Synthesis]:
         """`images` holds the batches before, after and earlier, one behind the other."""
         before, after, earlier = zip(*(part.chunk(3) for part in self.encode(images)), strict=True)
         return self.decode(before, after, earlier, timing)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from confvfi.models import trajectory
 from confvfi.models.config import PMCRNetConfig
 from confvfi.models.formulas import RESIDUAL_UNIT, centred
-from confvfi.models.network import Encoded, FrameTimes, Network, convolution, output_layer
+from confvfi.models.network import Encoded, Network, RelativeTimes, convolution, output_layer
 from confvfi.models.synthesis import Synthesis, enlarge, synthesise, warp
 
 SHORTCUT_GAIN = 0.7  # keeps a sum of two near unit size
@@ -88,7 +88,7 @@ class PMCRNet(Network):
         return images + features[1:]
 
     def decode(
-        self, before: Encoded, after: Encoded, earlier: Encoded, timing: FrameTimes
+        self, before: Encoded, after: Encoded, earlier: Encoded, timing: RelativeTimes
     ) -> list[Synthesis]:
         frames, levels = (before, after, earlier), self.config.levels
         batch, _, height, width = before[levels - 1].shape
@@ -122,7 +122,7 @@ class PMCRNet(Network):
             estimates.append(estimate)
         return estimates
 
-    def _flows(self, motion: Tensor, timing: FrameTimes) -> list[Tensor]:
+    def _flows(self, motion: Tensor, timing: RelativeTimes) -> list[Tensor]:
         if self.config.trajectory:
             return trajectory.path_flows(motion, timing)
         # The published flows are for the midpoint; other times lie on the same line.
@@ -134,7 +134,7 @@ class PMCRNet(Network):
         mask: Tensor,
         residual: Tensor,
         softness: Tensor | None,
-        timing: FrameTimes,
+        timing: RelativeTimes,
     ) -> Synthesis:
         flows = self._flows(motion, timing)
         mask = torch.sigmoid(mask + timing.blend_prior)

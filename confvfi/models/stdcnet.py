@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from confvfi.models.config import STDCNetConfig
 from confvfi.models.folding import FoldedConv3d, FoldedConvTranspose3d
 from confvfi.models.formulas import centred
-from confvfi.models.network import Encoded, FrameTimes, Network, convolution, output_layer
+from confvfi.models.network import Encoded, Network, RelativeTimes, convolution, output_layer
 from confvfi.models.stfe import STFEBlock
 from confvfi.models.synthesis import Synthesis
 
@@ -72,7 +72,7 @@ class STDCNet(Network):
         return [image]
 
     def decode(
-        self, before: Encoded, after: Encoded, earlier: Encoded, timing: FrameTimes
+        self, before: Encoded, after: Encoded, earlier: Encoded, timing: RelativeTimes
     ) -> list[Synthesis]:
         heads = self._predict(centred(torch.stack([before[0], after[0]], 2)))
         # The published offsets and masks are for the midpoint; other times are in proportion.

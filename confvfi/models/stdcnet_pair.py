@@ -5,7 +5,7 @@ from torch import Tensor
 
 from confvfi.models.config import STDCNetConfig
 from confvfi.models.formulas import RESIDUAL_UNIT, centred
-from confvfi.models.network import Encoded, FrameTimes
+from confvfi.models.network import Encoded, RelativeTimes
 from confvfi.models.pmcrnet import PMCRNet
 from confvfi.models.stdcnet import STDCNet, tap_weights
 from confvfi.models.stdcnet_guided import motion_gate
@@ -25,7 +25,7 @@ class PairSTDCNet(STDCNet):
         return self.guide.encode(image)
 
     def decode(
-        self, before: Encoded, after: Encoded, earlier: Encoded, timing: FrameTimes
+        self, before: Encoded, after: Encoded, earlier: Encoded, timing: RelativeTimes
     ) -> list[Synthesis]:
         guess = self.guide.decode(before, after, earlier, timing)[-1]
         assert guess.softness is not None
@@ -39,7 +39,7 @@ class PairSTDCNet(STDCNet):
 
 
 def _aligned_inputs(
-    guess: Synthesis, before: Tensor, after: Tensor, earlier: Tensor, timing: FrameTimes
+    guess: Synthesis, before: Tensor, after: Tensor, earlier: Tensor, timing: RelativeTimes
 ) -> Tensor:
     """Each frame as the guide has aligned it, and where it disagrees with the guide's picture."""
     assert guess.earlier_flow is not None

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from confvfi.models import formulas
-from confvfi.models.network import FrameTimes
+from confvfi.models.network import RelativeTimes
 from confvfi.models.synthesis import enlarge, warp
 
 PATH_CHANNELS = 6
@@ -27,13 +27,13 @@ class Match(NamedTuple):
     picture_doubt: Tensor
 
 
-def path_flows(path: Tensor, timing: FrameTimes) -> list[Tensor]:
+def path_flows(path: Tensor, timing: RelativeTimes) -> list[Tensor]:
     """From the new frame to the frames before, after and earlier."""
     velocity, curvature, bend = path.chunk(3, 1)
     return list(formulas.path_offsets(velocity, curvature, bend, timing.t, timing.earlier))
 
 
-def match(lumas: list[Tensor], path: Tensor, timing: FrameTimes) -> Match:
+def match(lumas: list[Tensor], path: Tensor, timing: RelativeTimes) -> Match:
     """One Lucas-Kanade step for velocity and curvature, and how far to trust it.
 
     Small networks learn this division by the local contrast badly, and it is what makes motion
@@ -61,7 +61,7 @@ def match(lumas: list[Tensor], path: Tensor, timing: FrameTimes) -> Match:
     return Match(steps, cues, motion_doubt.sqrt(), picture_doubt.sqrt())
 
 
-def advance(path: Tensor, evidence: Match, update: Tensor, timing: FrameTimes) -> Tensor:
+def advance(path: Tensor, evidence: Match, update: Tensor, timing: RelativeTimes) -> Tensor:
     """Apply a decoder's corrections, and as much of the matching step as it chooses."""
     moved = formulas.advance_path(
         path[:, :4].chunk(2, 1),

@@ -14,6 +14,7 @@ from confvfi.analysis.repeats import FreezeFinder
 from confvfi.analysis.restoring import restore
 from confvfi.inference.interpolator import Interpolator
 from confvfi.media.picture import Picture
+from confvfi.models.trust import PredictionTrust
 from confvfi.recordings.lookahead import with_later
 from confvfi.recordings.summary import Summary
 from confvfi.timeline import (
@@ -96,6 +97,7 @@ def render(
 ) -> Iterator[Frame | Picture]:
     """A held frame is the same object again. Counts what it does in `summary`."""
     anchor = lru_cache(maxsize=6)(lambda frame: model.prepare(frame.picture))
+    trust = PredictionTrust()
     in_gap = filling = False
     shown: Frame | Picture
     for slot, following in with_later(slots) if two_way else zip(slots, repeat(None)):
@@ -106,12 +108,15 @@ def render(
         if isinstance(slot, Real):
             summary.real += 1
             shown = slot.frame
+            trust.note_real(shown.picture.y)
         elif isinstance(slot, Fill):
             summary.predicted += slot.predicted
             summary.interpolated += not slot.predicted
             earlier = slot.earlier and (anchor(slot.earlier[0]), slot.earlier[1])
             later = following and (anchor(following[0]), following[1])
-            shown = model.render(anchor(slot.before), anchor(slot.after), slot.t, earlier, later)
+            t = trust.shorten(slot.t)
+            shown = model.render(anchor(slot.before), anchor(slot.after), t, earlier, later)
+            trust.note_made(slot.after.picture.y, shown.y, slot.t)
             shown = restore(shown, slot.before.picture, slot.after.picture, slot.t, slot.after.held)
         else:
             summary.held[slot.reason] = summary.held.get(slot.reason, 0) + slot.count

@@ -135,7 +135,7 @@ def _fill(
     fps, pixels = encoding.fps, encoding.like.width * encoding.like.height
     batch = min(_LONGEST_BATCH, 1 + _BATCH_PIXELS // pixels)
     changes = ChangeDetector(fill_text=options.fill_text)
-    two_way = model.name != FAST_PATH if options.two_way is None else options.two_way
+    two_way = model.recipe != FAST_PATH if options.two_way is None else options.two_way
     two_way &= options.budget_ms is None
     with ahead(spread_ties(real, round(CLOCK_RATE / fps)), batch) as frames:
         if not options.keep_repeats:

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from confvfi.models.config import Config, Geometry
-from confvfi.models.network import FrameTimes
+from confvfi.models.network import RelativeTimes
 from confvfi.models.planes import Planes
 from confvfi.training import augmentation, photometric
 from confvfi.training.recipes import Recipe
@@ -21,7 +21,7 @@ _SYNTHETIC_PREDICTIONS = 0.15  # of the usual share
 class Batch(NamedTuple):
     inputs: Planes  # the batches before, after and earlier, one behind the other
     target: Planes
-    timing: FrameTimes
+    timing: RelativeTimes
     shrink: int
 
     def geometry(self, config: Config) -> Geometry:
@@ -55,7 +55,7 @@ def draw_batch(reservoir: Reservoir, recipe: Recipe, count: int, size: int, shri
     inputs, target = (
         Planes(luma[part], chroma[part]) for part in (slice(-count), slice(-count, None))
     )
-    timing = FrameTimes(times[:, 3].reshape(-1, 1, 1, 1), times[:, 2].reshape(-1, 1, 1, 1))
+    timing = RelativeTimes(times[:, 3].reshape(-1, 1, 1, 1), times[:, 2].reshape(-1, 1, 1, 1))
     return Batch(inputs, target, timing, shrink)
 
 

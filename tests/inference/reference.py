@@ -5,7 +5,7 @@ import torch
 
 from confvfi.inference.tensors import to_levels, to_planes
 from confvfi.models.build import load_network
-from confvfi.models.network import FrameTimes
+from confvfi.models.network import RelativeTimes
 from confvfi.models.planes import render, working_image
 from tests.footage import scene
 
@@ -21,7 +21,7 @@ def assert_is_pytorchs(made, path, pictures, t, earlier_t):
     geometry = network.config.geometry(made.height, made.width)
     planes = [to_planes(picture) for picture in pictures]
     images = torch.cat([working_image(each, geometry) for each in planes])
-    timing = FrameTimes(*torch.tensor([t, earlier_t]).reshape(2, 1, 1, 1, 1))
+    timing = RelativeTimes(*torch.tensor([t, earlier_t]).reshape(2, 1, 1, 1, 1))
     luma, chroma = render(network(images, timing)[-1], *planes[:2], geometry, network.config.cubic)
     for plane, expected in zip(made.planes, [luma[0, 0], *chroma[0]], strict=True):
         error = np.abs(plane - to_levels(expected, made.peak).numpy()) * 255 / made.peak

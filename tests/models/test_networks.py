@@ -3,14 +3,14 @@ import torch
 
 from confvfi.models.build import build_network
 from confvfi.models.config import STDCNetConfig
-from confvfi.models.network import FrameTimes
+from confvfi.models.network import RelativeTimes
 from confvfi.models.pmcrnet import ChannelShuffle
 from confvfi.models.registry import CONFIGS
 from confvfi.models.stfe import mix_along
 
 
 def timing(t, earlier=0.0):
-    return FrameTimes(torch.full((1, 1, 1, 1), t), torch.full((1, 1, 1, 1), earlier))
+    return RelativeTimes(torch.full((1, 1, 1, 1), t), torch.full((1, 1, 1, 1), earlier))
 
 
 def parameters(name):

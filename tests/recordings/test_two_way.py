@@ -1,9 +1,12 @@
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from confvfi.analysis.changes import ChangeDetector
 from confvfi.analysis.frame import Frame
+from confvfi.models.checkpoint import read_info, read_weights, write_checkpoint
+from confvfi.models.registry import resolve
 from confvfi.recordings.filler import plan
 from confvfi.recordings.lookahead import with_later
 from confvfi.recordings.pipeline import FillOptions, fill_file
@@ -33,3 +36,16 @@ def test_the_later_frame_reveals_acceleration_in_the_first_gap(tmp_path):
         np.testing.assert_equal(made[3].planes, truth[3].planes)
         scores.append(psnr(made[2], truth[2]))
     assert scores[1] > scores[0] + 1
+
+
+def test_a_tuned_fast_path_is_one_way_by_default(tmp_path):
+    nano, tuned = resolve("pmcrnet-nano"), tmp_path / "mine.safetensors"
+    write_checkpoint(tuned, replace(read_info(nano), name="mine"), read_weights(nano))
+    source = write_video(
+        tmp_path / "in.mkv", [scene(at * at) for at in range(3)], indices=[0, 2, 4]
+    )
+    made = []
+    for model in nano, tuned:
+        made.append(tmp_path / f"{model.stem}.y4m")
+        fill_file(source, made[-1], FillOptions(Fraction(30), model=str(model), device="cpu"))
+    assert made[0].read_bytes() == made[1].read_bytes()

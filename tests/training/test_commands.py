@@ -29,13 +29,17 @@ def test_fine_tuning_starts_from_the_shipped_weights(videos, tmp_path):
     assert 0 < np.abs(tuned - start).max() < 0.01
 
 
-def test_stdcnet_keeps_its_guide_as_it_is(videos, tmp_path):
+def test_stdcnet_keeps_its_guide_as_it_is_until_it_is_fine_tuned(videos, tmp_path):
     invoke(
         "train", videos, "--recipe", "stdcnet", "--steps", 1, "--batch-size", 1, "--out", tmp_path
     )
     trained = read_weights(tmp_path / "model.safetensors")
     for key, weight in read_weights(resolve("pmcrnet")).items():
         np.testing.assert_equal(trained[f"guide.{key}"], weight)
+    options = "--steps", 1, "--batch-size", 1, "--crop", 32, "--learning-rate", 0.5
+    invoke("train", videos, "--fine-tune", tmp_path, *options, "--out", tmp_path / "on")
+    key = "guide.decoders.0.entry.0.weight"
+    assert (read_weights(tmp_path / "on/model.safetensors")[key] != trained[key]).any()
 
 
 def test_two_processes_train_together_under_torchrun(videos, tmp_path):

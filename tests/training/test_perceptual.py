@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from confvfi.inference.tensors import to_planes
-from confvfi.models.network import FrameTimes
+from confvfi.models.network import RelativeTimes
 from confvfi.models.planes import Planes, blur
 from confvfi.training.batches import Batch
 from confvfi.training.perceptual import PerceptualLoss
@@ -17,7 +17,7 @@ def test_each_term_pushes_a_soft_frame_towards_a_sharp_one(term):
     torch.manual_seed(0)
     truth = to_planes(scene(0, 48, 48))
     inputs = Planes(*(plane.repeat(3, 1, 1, 1) for plane in truth))
-    batch = Batch(inputs, truth, FrameTimes(*torch.tensor([0.5, 0]).view(2, 1, 1, 1, 1)), 1)
+    batch = Batch(inputs, truth, RelativeTimes(*torch.tensor([0.5, 0]).view(2, 1, 1, 1, 1)), 1)
     loss = PerceptualLoss(Recipe(steps=1, crops=((48, 1),), **{term: 1}), torch.device("cpu"))
     softness = torch.ones((), requires_grad=True)
     soft = loss(truth.luma.lerp(blur(truth.luma), softness), batch)

@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 
 import torch
 
-from confvfi.inference.cpu.sampling import padded_copy
 from confvfi.inference.cpu.synthesis import BorderedPicture, synthesise_picture
 from confvfi.inference.engine import EngineRequest
 from confvfi.inference.fields import Fields
@@ -15,7 +14,7 @@ from confvfi.inference.tensors import to_fields, to_levels, to_planes
 from confvfi.media.picture import Picture
 from confvfi.models.build import load_network
 from confvfi.models.config import Geometry
-from confvfi.models.network import Encoded, FrameTimes, has_bfloat16
+from confvfi.models.network import Encoded, RelativeTimes, has_bfloat16
 from confvfi.models.planes import render, working_image
 from confvfi.models.synthesis import Synthesis
 
@@ -51,8 +50,7 @@ class TorchEngine:
     def _render(self, request: EngineRequest) -> Picture:
         before, after = request.before.source, request.after.source
         if self._network.config.cubic:
-            maps, cell = self.fields(request)
-            return synthesise_picture(Fields(padded_copy(maps), cell), before, after, request.t)
+            return synthesise_picture(self.fields(request), before, after, request.t)
         like = before.picture
         planes = to_planes(like), to_planes(after.picture)
         made = render(self._synthesis(request), *planes, request.before.geometry, cubic=False)
@@ -61,7 +59,7 @@ class TorchEngine:
 
     @torch.inference_mode()
     def _synthesis(self, request: EngineRequest) -> Synthesis:
-        timing = FrameTimes(*(torch.full((1, 1, 1, 1), float(time)) for time in request[3:]))
+        timing = RelativeTimes(*(torch.full((1, 1, 1, 1), float(time)) for time in request[3:]))
         before, after, earlier = (frame.features for frame in request[:3])
         with torch.autocast("cpu", enabled=has_bfloat16(timing.t.device)):
             return self._network.decode(before, after, earlier, timing)[-1]

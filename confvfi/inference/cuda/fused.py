@@ -8,7 +8,7 @@ from confvfi.inference.cuda import refining
 from confvfi.inference.cuda.layers import FusedDecoder, Layer
 from confvfi.inference.cuda.matching import match
 from confvfi.models.formulas import centred
-from confvfi.models.network import Encoded, FrameTimes, Network
+from confvfi.models.network import Encoded, Network, RelativeTimes
 from confvfi.models.pmcrnet import LevelDecoder, PMCRNet
 from confvfi.models.synthesis import Synthesis, enlarge
 from confvfi.models.trajectory import PATH_CHANNELS
@@ -43,7 +43,7 @@ class FusedPMCRNet(Network):
         return images + features[1:]
 
     def decode(
-        self, before: Encoded, after: Encoded, earlier: Encoded, timing: FrameTimes
+        self, before: Encoded, after: Encoded, earlier: Encoded, timing: RelativeTimes
     ) -> list[Synthesis]:
         config, frames = self._config, (before, after, earlier)
         estimate = features = refining.no_estimate(before[-1])

@@ -19,7 +19,7 @@ from confvfi.inference.cuda.jit import (
     pixels,
     sample,
 )
-from confvfi.models.network import FrameTimes
+from confvfi.models.network import RelativeTimes
 
 PADDED_CUES = tl.constexpr(16)  # tensor cores take channels in eights
 _TERMS = tl.constexpr(11)
@@ -30,7 +30,7 @@ class CudaMatch(NamedTuple):
     cues: Tensor  # for the decoder, with channels last
 
 
-def match(images: Sequence[Tensor], path: Tensor, timing: FrameTimes) -> CudaMatch:
+def match(images: Sequence[Tensor], path: Tensor, timing: RelativeTimes) -> CudaMatch:
     height, width = path.shape[-2:]
     factor = images[0].shape[-1] // width
     warped = path.new_empty(3, height * factor, width * factor)

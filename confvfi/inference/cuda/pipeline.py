@@ -7,7 +7,7 @@ from torch import Tensor
 
 from confvfi.inference.tensors import to_levels
 from confvfi.media.picture import Format, Picture
-from confvfi.models.network import FrameTimes, Network
+from confvfi.models.network import Network, RelativeTimes
 from confvfi.models.planes import Planes, cell_size, render, working_image
 from confvfi.models.synthesis import Synthesis
 
@@ -38,7 +38,7 @@ class GpuPipeline:
 
     def decode(self, times: Tensor, *frames: Tensor) -> tuple[Tensor, Synthesis]:
         before, after, earlier = map(self._unpack, frames)
-        timing = FrameTimes(*times.view(2, 1, 1, 1, 1))
+        timing = RelativeTimes(*times.view(2, 1, 1, 1, 1))
         with torch.autocast("cuda", enabled=times.is_cuda, cache_enabled=False):
             synthesis = self._network.decode(before[:-1], after[:-1], earlier[:-1], timing)[-1]
         return self._synthesise(synthesis, before[-1], after[-1]), synthesis

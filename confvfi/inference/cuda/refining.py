@@ -12,7 +12,7 @@ from torch import Tensor
 
 from confvfi.inference import engine
 from confvfi.inference.cuda.jit import Block, blocks, formulas, kernel, locate, pixels, sample
-from confvfi.models.network import FrameTimes
+from confvfi.models.network import RelativeTimes
 from confvfi.models.synthesis import Synthesis
 
 _OFFSETS, _WEIGHTS, _RESIDUAL, _SOFTNESS, _CHANNELS = map(tl.constexpr, (6, 12, 14, 17, 18))
@@ -31,7 +31,7 @@ def synthesis_of(estimate: Tensor) -> Synthesis:
 
 
 def assemble(
-    features: Sequence[Tensor], images: Sequence[Tensor], last: Tensor, timing: FrameTimes
+    features: Sequence[Tensor], images: Sequence[Tensor], last: Tensor, timing: RelativeTimes
 ) -> Tensor:
     """A decoder's inputs: the warped features, the last estimate, the times and one zero."""
     _, channels, height, width = features[0].shape
@@ -45,7 +45,7 @@ def assemble(
 
 
 def refine(
-    path: Tensor, exact: Tensor, outputs: Tensor, bias: Tensor, timing: FrameTimes
+    path: Tensor, exact: Tensor, outputs: Tensor, bias: Tensor, timing: RelativeTimes
 ) -> Tensor:
     height, width = path.shape[-2:]
     estimate = path.new_empty(1, _CHANNELS.value, height, width)

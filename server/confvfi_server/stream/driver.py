@@ -9,6 +9,7 @@ from confvfi.analysis.live import LiveAnalyser
 from confvfi.analysis.restoring import restore
 from confvfi.media.frames import Image
 from confvfi.media.picture import Picture
+from confvfi.models.trust import PredictionTrust
 from confvfi.pipeline.controls import Controls, Screen
 from confvfi.pipeline.core import Pipeline
 from confvfi.pipeline.jobs import RenderJob
@@ -57,6 +58,7 @@ class Driver:
         self._timer = Timer(self._poll)
         self._closed = False
         self._newest: Picture | None = None
+        self._trust = PredictionTrust()
         self._limit_compute()
 
     def configure(self, controls: Controls) -> None:
@@ -76,6 +78,8 @@ class Driver:
         taken = self.pipeline.push(
             Seen(image, timestamp, arrived), now(), after_loss=image.after_loss, stale=image.stale
         )
+        if taken and not image.stale:
+            self._trust.note_real(image.picture.y)
         self._poll()
         return taken
 
@@ -127,7 +131,7 @@ class Driver:
         self.worker.render(
             request.before.picture,
             request.after.picture,
-            request.t,
+            self._trust.shorten(request.t),
             deadline=job.deadline / CLOCK_RATE,
             earlier=(earlier[0].picture, earlier[1]) if earlier else None,
         ).add_done_callback(partial(self._rendered, job))
@@ -138,6 +142,7 @@ class Driver:
         result: Image | Reason
         if isinstance(answer := future.result(), Picture):
             before, after = job.request.before, job.request.after
+            self._trust.note_made(after.picture.y, answer.y, job.request.t)
             picture = restore(answer, before.picture, after.picture, job.request.t, after.held)
             result = Image(picture, before.like, made=True)
         else:
