@@ -14,7 +14,7 @@ from confvfi.timeline import CLOCK_RATE
 from confvfi_server.bench.capacity import mediamtx
 from confvfi_server.bench.capacity.crowd import Crowd
 from confvfi_server.bench.capacity.footage import Footage, talking_head
-from confvfi_server.bench.capacity.server import cpu_seconds, serving
+from confvfi_server.bench.capacity.server import cpu_seconds, family, serving
 from confvfi_server.bench.capacity.suite import Plan
 from confvfi_server.stream.frame_rates import FREEZE
 
@@ -36,12 +36,12 @@ def healthy_suite(
 
     async def relay(footage: Footage) -> Row:
         async with serving(model, device) as server, Crowd(server.http, footage) as crowd:
-            row = await _measure(server.process, crowd, plan)
+            row = await _measure(server.processes, crowd, plan)
             return row | await _harm(server.http)
 
     async def baseline(footage: Footage) -> Row:
         async with mediamtx.running() as (pid, http), Crowd(http, footage, mediamtx.ROUTE) as crowd:
-            return await _measure(psutil.Process(pid), crowd, plan) | {"filled": 0, "shed": 0}
+            return await _measure(family(pid), crowd, plan) | {"filled": 0, "shed": 0}
 
     servers = {"confvfi": relay} | (
         {"MediaMTX": baseline} if shutil.which(mediamtx.PROGRAM) else {}
@@ -56,25 +56,24 @@ def healthy_suite(
     return rows
 
 
-async def _measure(process: psutil.Process, crowd: Crowd, plan: Plan) -> Row:
+async def _measure(processes: list[psutil.Process], crowd: Crowd, plan: Plan) -> Row:
     """The server runs freely, and is then stopped for a moment."""
     streams = plan.streams or STREAMS
     await crowd.add_streams(streams, plan.viewers)
     await asyncio.sleep(_SETTLING_SECONDS)
     _pauses(crowd)
-    began, used = time.monotonic(), sum(cpu_seconds(process).values())
+    began, used = time.monotonic(), sum(cpu_seconds(processes).values())
     await asyncio.sleep(plan.seconds)
-    share = (sum(cpu_seconds(process).values()) - used) / (time.monotonic() - began)
+    share = (sum(cpu_seconds(processes).values()) - used) / (time.monotonic() - began)
     pauses = _pauses(crowd)
     await asyncio.sleep(PAUSE_SECONDS)
-    family = [process, *process.children()]
     try:
-        for member in family:
-            member.suspend()
+        for process in processes:
+            process.suspend()
         await asyncio.sleep(PAUSE_SECONDS)
     finally:
-        for member in family:
-            member.resume()
+        for process in processes:
+            process.resume()
     await asyncio.sleep(_AFTERMATH_SECONDS)
     frozen = sum(pause for pause in pauses if pause > FREEZE / CLOCK_RATE)
     return {

@@ -28,25 +28,29 @@ class Usage:
     memory_bytes: int
 
 
-def cpu_seconds(process: psutil.Process) -> dict[int, float]:
-    """Of a process and each of its children, by process ID."""
-    return {each.pid: sum(each.cpu_times()[:2]) for each in (process, *process.children())}
+def family(pid: int) -> list[psutil.Process]:
+    """A process and its children. Finding them takes long enough to stall a crowd's cameras."""
+    return [process := psutil.Process(pid), *process.children()]
+
+
+def cpu_seconds(processes: list[psutil.Process]) -> dict[int, float]:
+    return {process.pid: sum(process.cpu_times()[:2]) for process in processes}
 
 
 class RelayProcess:
     def __init__(self, pid: int, http: httpx.AsyncClient) -> None:
         self.http = http
-        self.process = psutil.Process(pid)
+        self.processes = family(pid)
 
     async def usage(self) -> Usage:
         workers = {worker["pid"] for worker in (await self.http.get("/api/v1/workers")).json()}
-        processes, cpu = [self.process, *self.process.children()], cpu_seconds(self.process)
+        cpu = cpu_seconds(self.processes)
         return Usage(
             time.monotonic(),
             sum(cpu.values()),
             sum(cpu[pid] for pid in workers & cpu.keys()),
             time.process_time(),
-            sum(process.memory_info().rss for process in processes),
+            sum(process.memory_info().rss for process in self.processes),
         )
 
 
