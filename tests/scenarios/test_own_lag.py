@@ -1,6 +1,7 @@
 """The relay itself stops for a moment."""
 
 import itertools
+from dataclasses import replace
 
 import pytest
 
@@ -30,6 +31,16 @@ def test_nor_is_it_blamed_while_other_streams_backlogs_are_read():
     for woken in (240, 290, 340):
         arrivals.note_wake(arrivals.next_deadline, ticks(woken))
     assert arrivals.note_frame(ticks(33), ticks(345)) == ticks(33 + 20)
+
+
+@pytest.mark.parametrize("turn_ms", [5, 15, 22, 30])
+def test_nor_while_its_own_backlog_is_read_a_frame_at_a_turn(turn_ms):
+    frames, read_at = [], 2200
+    for frame in steady(30, 6):
+        if frame.arrives >= 2000:
+            read_at = max(frame.arrives, read_at + turn_ms)
+        frames.append(replace(frame, arrives=read_at) if frame.arrives >= 2000 else frame)
+    assert not simulate(frames, pause=(2000, 2200)).switches
 
 
 def test_a_stall_that_outlasts_the_pause_is_still_helped():

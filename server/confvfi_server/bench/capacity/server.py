@@ -29,8 +29,9 @@ class Usage:
 
 
 def family(pid: int) -> list[psutil.Process]:
-    """A process and its children. Finding them takes long enough to stall a crowd's cameras."""
-    return [process := psutil.Process(pid), *process.children()]
+    """A process and its children."""
+    process = psutil.Process(pid)
+    return [process, *process.children()]
 
 
 def cpu_seconds(processes: list[psutil.Process]) -> dict[int, float]:
