@@ -49,7 +49,10 @@ def kernel(function: _Function) -> _Function:
         compiled: Any = numba.njit(cache=True, nogil=True, **_SETTINGS)(function)
     finally:
         _CONFIG.CACHE_DIR = usual
-    compiled._cache._cache_file = _KernelStore(function)
+    cache = compiled._cache
+    cache._cache_file = _KernelStore(function)
+    # Numba would first import its whole compiler, which loading a kernel never uses.
+    cache.load_overload = cache._load_overload
     return cast(_Function, compiled)
 
 
