@@ -10,7 +10,7 @@ from confvfi.analysis.cuts import Patches, patch_change
 from confvfi.analysis.frame import Frame
 from confvfi.analysis.jumps import MIN_SUDDEN, Step
 from confvfi.analysis.masks import above, boxes, grow
-from confvfi.analysis.screens import Screen
+from confvfi.analysis.screens import ScreenDetector
 from confvfi.analysis.text import changed_text, has_lines, is_drawn
 from confvfi.analysis.tiles import Layout
 from confvfi.media.regions import Box, Mask, resize_mask
@@ -36,14 +36,14 @@ class ChangeDetector:
     """Takes a stream's steps in order. A shallow copy can try one and leave this as it was."""
 
     def __init__(self, *, fill_text: bool) -> None:
-        self.screen: Screen | None = None
+        self.screen: ScreenDetector | None = None
         self._fill_text = fill_text
         self._motion: Patches | None = None  # of late, for each second
         self._layout = Layout()
 
     def look(self, frame: Frame) -> None:
         if not self._fill_text:
-            self.screen = self.screen.then(frame) if self.screen else Screen.first(frame)
+            self.screen = self.screen.then(frame) if self.screen else ScreenDetector.first(frame)
 
     def __call__(self, before: Frame, after: Frame) -> Change:
         self.look(after if self.screen else before)
@@ -86,7 +86,7 @@ class ChangeDetector:
         return Change(held=held)
 
 
-def _held_text(before: Frame, after: Frame, moving: Mask, screen: Screen) -> Mask | None:
+def _held_text(before: Frame, after: Frame, moving: Mask, screen: ScreenDetector) -> Mask | None:
     """Text that changed, and on a page whatever else is drawn. It has the shape of `Page.rows`."""
     held = changed_text(before.page, after.page)
     if not screen.is_page:

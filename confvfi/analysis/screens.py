@@ -24,7 +24,7 @@ _FADING, _LASTING = 0.7, 2.1  # three looks in a row reach it
 
 
 @dataclass(frozen=True)
-class Screen:
+class ScreenDetector:
     """What a few looks a second have shown. A camera is motion that lasts and is not drawn."""
 
     frame: Frame  # of the last look
@@ -33,7 +33,7 @@ class Screen:
     memory: Mask  # for each patch, the looks for which it will still count as a camera's
 
     @classmethod
-    def first(cls, frame: Frame) -> "Screen":
+    def first(cls, frame: Frame) -> "ScreenDetector":
         nothing = patch_change(frame.thumbnail, frame.thumbnail)
         page_at = frame.time if frame.page.is_screen else None
         return cls(frame, page_at, nothing, nothing.astype(np.uint8))
@@ -51,7 +51,7 @@ class Screen:
         """Whether it is a screen share with no camera on it."""
         return self.is_page and not self.memory.any()
 
-    def then(self, frame: Frame) -> "Screen":
+    def then(self, frame: Frame) -> "ScreenDetector":
         if abs(frame.time - self.frame.time) < _LOOK_INTERVAL:
             return self
         if not frame.picture.same_format(self.frame.picture):
@@ -60,7 +60,7 @@ class Screen:
         moved = patch_change(before.thumbnail, frame.thumbnail)
         # Only a picture that becomes a page needs the costly test.
         if page_at == frame.time and is_cut(before.thumbnail, frame.thumbnail):
-            return Screen.first(frame)
+            return ScreenDetector.first(frame)
         moving = above(moved, _MOVING)
         if page_at == frame.time:
             moving &= self._not_drawn(frame, moving)
@@ -69,11 +69,11 @@ class Screen:
         crowd = cv2.boxFilter(moving, -1, (_NEAR, _NEAR), normalize=False)
         motion = _FADING * self.motion + grow(moving & above(crowd, _MIN_PATCHES - 1), 5, 5)
         memory = np.where(motion >= _LASTING, _CAMERA_MEMORY, np.maximum(self.memory, 1) - 1)
-        return Screen(frame, page_at, motion.astype(np.float32), memory.astype(np.uint8))
+        return ScreenDetector(frame, page_at, motion.astype(np.float32), memory.astype(np.uint8))
 
-    def _resized(self, frame: Frame) -> "Screen":
+    def _resized(self, frame: Frame) -> "ScreenDetector":
         """A sender changes its size with the bandwidth, and goes on showing the same."""
-        new = Screen.first(frame)
+        new = ScreenDetector.first(frame)
         return replace(new, memory=resize_mask(self.memory, new.memory.shape))
 
     def _not_drawn(self, frame: Frame, moving: Mask) -> Mask:

@@ -17,10 +17,10 @@ from confvfi.workers.ipc.supervisor import MAX_RESTART_PAUSE
 from confvfi.workers.protocol import (
     GPU_IN_FLIGHT,
     ClientApi,
-    Grant,
     Rendered,
-    RenderRequest,
     WorkerApi,
+    WorkerGrant,
+    WorkerRequest,
 )
 from confvfi.workers.reports import Miss, Timing
 
@@ -35,13 +35,13 @@ FutureFrame = asyncio.Future[Picture | Miss]
 class Subscriber(Protocol):
     """A stream, as its connection sees it."""
 
-    grant: Grant
+    grant: WorkerGrant
 
     def reconnect(self) -> None: ...
 
 
 class _Pending(NamedTuple):
-    request: RenderRequest
+    request: WorkerRequest
     answer: FutureFrame
     asked_at: float
     seconds: float
@@ -90,7 +90,7 @@ class WorkerConnection(ClientApi):
             return math.inf
         return sum(pending.seconds for pending in ahead[GPU_IN_FLIGHT:])
 
-    def submit(self, request: RenderRequest, answer: FutureFrame, asked_at: float) -> None:
+    def submit(self, request: WorkerRequest, answer: FutureFrame, asked_at: float) -> None:
         """Takes over the reference to the request's result."""
         for buffer in request.frames:
             self.arena.retain(buffer)
@@ -135,7 +135,7 @@ class WorkerConnection(ClientApi):
         for stream in self.streams.values():
             stream.reconnect()
 
-    def grant(self, grants: dict[int, Grant]) -> None:
+    def grant(self, grants: dict[int, WorkerGrant]) -> None:
         for number in grants.keys() & self.streams.keys():
             self.streams[number].grant = grants[number]
 
@@ -172,7 +172,7 @@ class WorkerConnection(ClientApi):
         for result in list(self._pending):
             self.answer(result, refusal)
         for stream in self.streams.values():
-            stream.grant = Grant()
+            stream.grant = WorkerGrant()
 
     def _expire(self, result: Buffer) -> None:
         begun = self.arena.is_marked(result)

@@ -54,7 +54,7 @@ class StreamConfig(NamedTuple):
     max_compute: float = 0.05
 
 
-class Grant(NamedTuple):
+class WorkerGrant(NamedTuple):
     """What a worker gives a stream at present. By default, nothing is known yet."""
 
     model: str | None = None
@@ -65,7 +65,7 @@ class Grant(NamedTuple):
     refusal: Miss | None = None
 
 
-class RenderRequest(NamedTuple):
+class WorkerRequest(NamedTuple):
     """A frame to make into `result`, which is marked when the work begins."""
 
     stream: int
@@ -105,7 +105,7 @@ class WorkerApi(Protocol):
     def configure(self, stream: int, config: StreamConfig, retry: bool) -> None:
         """Opens or changes a stream. With `retry`, models that had failed are tried again."""
 
-    def render(self, request: RenderRequest) -> None: ...
+    def render(self, request: WorkerRequest) -> None: ...
 
     def skip(self, streams: list[int]) -> None:
         """One for each request that the client refused itself, which still counts as demand."""
@@ -119,7 +119,7 @@ class ClientApi(Protocol):
     """From a worker to a client."""
 
     def accepted(self) -> None: ...
-    def grant(self, grants: dict[int, Grant]) -> None: ...
+    def grant(self, grants: dict[int, WorkerGrant]) -> None: ...
     def answer(self, result: Buffer, outcome: Rendered | Miss) -> None: ...
 
 

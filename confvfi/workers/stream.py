@@ -12,10 +12,10 @@ from confvfi.workers.decimator import Decimator
 from confvfi.workers.ipc.arena import Buffer
 from confvfi.workers.protocol import (
     MAX_PICTURE_BYTES,
-    Grant,
-    RenderRequest,
     StreamConfig,
     WorkerApi,
+    WorkerGrant,
+    WorkerRequest,
 )
 from confvfi.workers.reports import Miss
 
@@ -36,7 +36,7 @@ class PoolStream:
         counts: Counter[str],
         on_close: Callable[[], None],
     ) -> None:
-        self.grant = Grant()
+        self.grant = WorkerGrant()
         self._connection = connection
         self._ladder = ladder
         self._counts = counts
@@ -84,13 +84,13 @@ class PoolStream:
 
     def set_model(self, model: str) -> None:
         self._configure(self._config._replace(ladder=self._ladder(model)), retry=True)
-        self.grant = Grant()
+        self.grant = WorkerGrant()
 
     def add(self, picture: Picture) -> None:
         """Note a real frame, so that its format is warm before a gap needs it."""
         if picture.format != self._config.format:
             self._configure(self._config._replace(format=picture.format))
-            self.grant = Grant()
+            self.grant = WorkerGrant()
             self._drop_uploads()
 
     def render(
@@ -165,7 +165,7 @@ class PoolStream:
 
     def _request(
         self, pictures: list[Picture], t: float, earlier_t: float, deadline: float
-    ) -> RenderRequest:
+    ) -> WorkerRequest:
         arena, uploaded, format = self._connection.arena, self._uploaded, pictures[0].format
         for picture in (*pictures[2:], *pictures[:2]):  # oldest first
             if (buffer := uploaded.pop(picture, None)) is None:
@@ -175,7 +175,7 @@ class PoolStream:
         self._release(list(uploaded)[:-CACHED_FRAMES])
         frames, cached = [uploaded[picture] for picture in pictures], list(uploaded.values())
         result = arena.allocate(format)
-        return RenderRequest(self._number, format, frames, t, earlier_t, deadline, result, cached)
+        return WorkerRequest(self._number, format, frames, t, earlier_t, deadline, result, cached)
 
     def _release(self, pictures: Iterable[Picture]) -> None:
         for picture in pictures:

@@ -18,7 +18,7 @@ import uvicorn
 from confvfi.errors import ConfvfiError
 from confvfi.workers.pool import WorkerPool
 from confvfi_server.api.app import create_app
-from confvfi_server.api.connections import Connection
+from confvfi_server.api.connections import HttpConnection
 from confvfi_server.api.services import Services
 from confvfi_server.common.metrics import Metrics
 from confvfi_server.control.relay import Relay
@@ -42,7 +42,7 @@ class Server(uvicorn.Server):
         app = create_app(self.services)
         config = uvicorn.Config(
             app,
-            http=Connection,
+            http=HttpConnection,
             log_config=None,
             access_log=False,  # it would hold session URLs
             server_header=False,
@@ -87,9 +87,9 @@ class Server(uvicorn.Server):
         await super().shutdown(sockets)
         await self._relay.pool.close()
 
-    def _http_connections(self) -> list[Connection]:
+    def _http_connections(self) -> list[HttpConnection]:
         """WebSockets are left out: their pings find a client that has stalled."""
-        return [each for each in self.server_state.connections if isinstance(each, Connection)]
+        return [each for each in self.server_state.connections if isinstance(each, HttpConnection)]
 
 
 async def run_relay(

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from confvfi_server.common.metrics import Metrics
-from confvfi_server.control.collectors import Totals
+from confvfi_server.control.collectors import MergedMetrics
 from confvfi_server.control.relay import Relay
 from confvfi_server.processes.process_host import ProcessHost
 from confvfi_server.server import Server, _listen
@@ -81,7 +81,9 @@ class Rig:
         return await self.client(Viewer, **options).connect(f"/whep/{name}")
 
     def metric(self, name, **labels):
-        samples = (sample for family in Totals(self.relay).collect() for sample in family.samples)
+        samples = (
+            sample for family in MergedMetrics(self.relay).collect() for sample in family.samples
+        )
         return next((s.value for s in samples if s[:2] == (f"confvfi_{name}", labels)), None)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from confvfi.workers.decimator import Decimator
 from confvfi.workers.protocol import ModelKey, StreamConfig
-from confvfi.workers.service.balancer import Balancer, Demand
+from confvfi.workers.service.balancer import Balancer, StreamDemand
 from confvfi.workers.service.costs import Cost, Estimate, fair_allowance
 from confvfi.workers.service.governor import Governor
 from confvfi.workers.service.model_cache import USUAL_FORMAT
@@ -81,7 +81,7 @@ def balance(streams, seconds=4, **costs):
     """`streams` are ladders and rates. Yields the balancer after each of its rounds."""
     warm = {ModelKey(model, USUAL_FORMAT): Cost(cost) for model, cost in costs.items()}
     balancer = Balancer(warm.get, CAPACITY)
-    balancer.demands = [Demand(StreamConfig(ladder, USUAL_FORMAT)) for ladder, _ in streams]
+    balancer.demands = [StreamDemand(StreamConfig(ladder, USUAL_FORMAT)) for ladder, _ in streams]
     for tick in range(60 * seconds):
         for demand, (_, rate) in zip(balancer.demands, streams, strict=True):
             if tick % (60 // rate) == 0:

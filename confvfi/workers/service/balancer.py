@@ -13,7 +13,7 @@ MAX_QUEUE_SECONDS = 0.03
 DRAIN_SECONDS = 0.2  # in which a backlog is worked off, since a full worker never would
 
 
-class Demand:
+class StreamDemand:
     """What one stream wants, and what it is given."""
 
     def __init__(self, config: StreamConfig) -> None:
@@ -42,7 +42,7 @@ class Balancer:
     """`cost` gives None for a model that is not warm. `capacity` is the part to share out."""
 
     def __init__(self, cost: Callable[[ModelKey], Cost | None], capacity: float) -> None:
-        self.demands: list[Demand] = []  # oldest first
+        self.demands: list[StreamDemand] = []  # oldest first
         self._cost, self._capacity = cost, capacity
 
     @property
@@ -53,7 +53,7 @@ class Balancer:
         """What the streams may use, each one's lightest model first."""
         return list(dict.fromkeys(key for each in self.demands for key in reversed(each.keys)))
 
-    def place(self, demand: Demand, now: float) -> None:
+    def place(self, demand: StreamDemand, now: float) -> None:
         """Gives a new or changed stream its level until the next `rebalance`."""
         models = {key.model: cost.estimate(now) for key in demand.keys if (cost := self._cost(key))}
         demand.govern(now, models, demand.rate.per_second(now))
@@ -80,10 +80,10 @@ class Balancer:
             demand.queue_seconds = min(one_round - busy.get(demand, 0.0), MAX_QUEUE_SECONDS)
 
 
-def _allowances(claims: dict[Demand, float], capacity: float) -> dict[Demand, float]:
+def _allowances(claims: dict[StreamDemand, float], capacity: float) -> dict[StreamDemand, float]:
     """An even share that is too small to use serves nobody, so the newest are left out."""
 
-    def starved(served: dict[Demand, float]) -> list[Demand]:
+    def starved(served: dict[StreamDemand, float]) -> list[StreamDemand]:
         most = fair_allowance(served.values(), capacity)
         return [
             demand
@@ -91,7 +91,7 @@ def _allowances(claims: dict[Demand, float], capacity: float) -> dict[Demand, fl
             if claim * MIN_SHARE > most * (1 if demand.load else HEADROOM)
         ]
 
-    def without(count: int) -> dict[Demand, float]:
+    def without(count: int) -> dict[StreamDemand, float]:
         left_out = set(candidates[:count])
         return {demand: claim for demand, claim in claims.items() if demand not in left_out}
 

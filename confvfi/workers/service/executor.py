@@ -11,7 +11,7 @@ from typing import Any
 from confvfi.errors import ConfvfiError
 from confvfi.media.picture import Picture
 from confvfi.workers.ipc.arena import Arena
-from confvfi.workers.protocol import GPU_IN_FLIGHT, Rendered, RenderRequest
+from confvfi.workers.protocol import GPU_IN_FLIGHT, Rendered, WorkerRequest
 from confvfi.workers.reports import Miss
 from confvfi.workers.service.failures import model_errors
 from confvfi.workers.service.model_cache import WarmModel
@@ -32,7 +32,7 @@ class RealFrame:
 class QueuedRequest:
     """A request with all that it needs to run and to be answered."""
 
-    request: RenderRequest
+    request: WorkerRequest
     arena: Arena
     frames: list[RealFrame]
     name: str

@@ -8,24 +8,24 @@ from confvfi.workers.ipc.arena import Arena, Buffer
 from confvfi.workers.ipc.rpc import Connection, Peer
 from confvfi.workers.protocol import (
     ClientApi,
-    Grant,
     ModelKey,
     Rendered,
-    RenderRequest,
     StreamConfig,
     WorkerApi,
+    WorkerGrant,
+    WorkerRequest,
 )
 from confvfi.workers.reports import Miss
-from confvfi.workers.service.balancer import Balancer, Demand
+from confvfi.workers.service.balancer import Balancer, StreamDemand
 from confvfi.workers.service.executor import Executor, QueuedRequest, RealFrame
 from confvfi.workers.service.model_cache import ModelCache
 
 
 @dataclass
 class _Stream:
-    demand: Demand
+    demand: StreamDemand
     frames: dict[Buffer, RealFrame] = field(default_factory=dict)
-    granted: Grant | None = None
+    granted: WorkerGrant | None = None
 
 
 class ClientSession(WorkerApi):
@@ -57,7 +57,7 @@ class ClientSession(WorkerApi):
 
     def configure(self, stream: int, config: StreamConfig, retry: bool) -> None:
         if stream not in self._streams:
-            self._streams[stream] = _Stream(Demand(config))
+            self._streams[stream] = _Stream(StreamDemand(config))
             self._balancer.demands.append(self._streams[stream].demand)
         own = self._streams[stream]
         if config.format != own.demand.config.format:
@@ -71,7 +71,7 @@ class ClientSession(WorkerApi):
         self._balancer.place(own.demand, time.monotonic())
         self.send_grants(stream)
 
-    def render(self, request: RenderRequest) -> None:
+    def render(self, request: WorkerRequest) -> None:
         stream = self._streams[request.stream]
         demand = stream.demand
 
@@ -114,10 +114,14 @@ class ClientSession(WorkerApi):
         self._executor.forget(demand)
         self._models.demand_changed.set()
 
-    def _grant(self, demand: Demand) -> Grant:
+    def _grant(self, demand: StreamDemand) -> WorkerGrant:
         if level := demand.governor.level:
             least, typical, slow = demand.estimate
-            return Grant(level.model, level.share, slow + demand.queue_seconds, least, typical)
+            return WorkerGrant(
+                level.model, level.share, slow + demand.queue_seconds, least, typical
+            )
         if not demand.keys:
-            return Grant()
-        return Grant(refusal=Miss.WARMING_UP if self._models.cold(demand.keys) else Miss.FAILED)
+            return WorkerGrant()
+        return WorkerGrant(
+            refusal=Miss.WARMING_UP if self._models.cold(demand.keys) else Miss.FAILED
+        )

@@ -6,7 +6,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 STALL_SECONDS = 15
 
 
-class Connection(H11Protocol):
+class HttpConnection(H11Protocol):
     """An HTTP connection that notices a client which sends no whole request, or reads nothing."""
 
     _progress_at: float | None = None

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from confvfi_server.api.auth import Caller
 from confvfi_server.common.errors import HttpError
-from confvfi_server.control.collectors import Totals
+from confvfi_server.control.collectors import MergedMetrics
 from confvfi_server.control.relay import Relay
 from confvfi_server.control.tokens import METRICS
 
@@ -35,7 +35,7 @@ def operations_routes(relay: Relay) -> APIRouter:
     async def metrics(caller: Caller) -> Response:
         caller.require(METRICS)
         await relay.hosts.refresh()
-        text = generate_latest(Totals(relay))
+        text = generate_latest(MergedMetrics(relay))
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router

@@ -57,7 +57,7 @@ class Follower:
         self.orders = Orders(no_seat, self.source.display_name)
         if self._host and self.orders != self._told:
             self._told = self.orders
-            self._host.media.notify(MediaHost.tell, self.stream, self.orders)
+            self._host.media.notify(MediaHost.notify_task, self.stream, self.orders)
 
     def _hear(self, host: Host | None, report: Report) -> None:
         self._host, before, self.report = host, self.report, report

@@ -58,7 +58,7 @@ class Telemetry(Collector):
         yield from families
 
 
-class Totals(Collector):
+class MergedMetrics(Collector):
     """The front's metrics with those of the media processes added, as they last reported them."""
 
     def __init__(self, relay: Relay) -> None:

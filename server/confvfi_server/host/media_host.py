@@ -171,7 +171,7 @@ class MediaHost:
     async def run(self, task: Callable[..., Awaitable[None]], number: int) -> None:
         await task(self, partial(self._front.notify, FrontApi.update, number))
 
-    def tell(self, listener: str, *values: Any) -> None:
+    def notify_task(self, listener: str, *values: Any) -> None:
         if listener in self.listeners:
             self.listeners[listener](*values)
 

@@ -4,7 +4,7 @@ import re
 
 from confvfi_server.codecs.h264 import ProfileLevel
 from confvfi_server.common.frames import Codec
-from confvfi_server.rtc.offer import Format
+from confvfi_server.rtc.offer import PayloadFormat
 
 # In kb/s. Left to its default of 300, a browser needs half a minute to reach 720p.
 _START_BIT_RATE = 1500
@@ -13,7 +13,7 @@ _CODEC = re.compile(rf"^a=rtpmap:(\d+) (?:{'|'.join(Codec)})/", re.MULTILINE)
 _SIMULCAST = re.compile(r"^a=simulcast:send ([\w~;,-]+)\r?$", re.MULTILINE)
 
 
-def label_profile(answer: str, agreed: Format, sent: ProfileLevel | None = None) -> str:
+def label_profile(answer: str, agreed: PayloadFormat, sent: ProfileLevel | None = None) -> str:
     """Name H.264 as it was offered, but at the level `sent` if allowed (RFC 6184, section 8.2.2).
 
     aiortc would always say 3.1.

@@ -34,7 +34,7 @@ hooks.accept_vp9_and_av1()
 
 
 @dataclass(frozen=True)
-class Format:
+class PayloadFormat:
     """One payload type of an offer, which the relay can use."""
 
     capability: RTCRtpCodecCapability  # aiortc's own entry for it
@@ -47,13 +47,13 @@ class Offer:
     """An offer that the relay can serve."""
 
     sdp: str
-    formats: list[Format]  # of video, in the client's order of preference
+    formats: list[PayloadFormat]  # of video, in the client's order of preference
     audio: RTCRtpCodecCapability | None
 
-    def choose(self, codec: Codec, profile: ProfileLevel | None = None) -> Format:
+    def choose(self, codec: Codec, profile: ProfileLevel | None = None) -> PayloadFormat:
         """The first format that takes such a stream as it is, or at least its codec."""
 
-        def misfit(offered: Format) -> tuple[bool, ...]:
+        def misfit(offered: PayloadFormat) -> tuple[bool, ...]:
             too_plain = bool(profile and offered.profile and not offered.profile.decodes(profile))
             name = offered.capability.name
             return name != codec, too_plain and name == codec, name not in _EVERYWHERE
@@ -124,7 +124,7 @@ def _section(
     return found[0] if found[0].direction in (direction, "sendrecv") else None
 
 
-def _formats(section: MediaDescription, direction: str) -> list[Format]:
+def _formats(section: MediaDescription, direction: str) -> list[PayloadFormat]:
     offered = [codec for codec in section.rtp.codecs if codec.name.lower() not in _NOT_MEDIA]
     if formats := [usable for c in offered if (usable := _format(section.kind, c, direction))]:
         return formats
@@ -135,7 +135,7 @@ def _formats(section: MediaDescription, direction: str) -> list[Format]:
     )
 
 
-def _format(kind: str, offered: RTCRtpCodecParameters, direction: str) -> Format | None:
+def _format(kind: str, offered: RTCRtpCodecParameters, direction: str) -> PayloadFormat | None:
     ours = next(iter(hooks.usable_codecs(kind, [offered])), None)
     if not ours or ours.name not in _CARRIED[kind] or offered.payloadType in _RTCP_TYPES:
         return None
@@ -145,7 +145,9 @@ def _format(kind: str, offered: RTCRtpCodecParameters, direction: str) -> Format
     capability = RTCRtpCodecCapability(
         ours.mimeType, ours.clockRate, ours.channels, ours.parameters
     )
-    return Format(capability, profile, offered.parameters.get("level-asymmetry-allowed") == "1")
+    return PayloadFormat(
+        capability, profile, offered.parameters.get("level-asymmetry-allowed") == "1"
+    )
 
 
 def _profile(codec: RTCRtpCodecParameters | RTCRtpCodecCapability) -> ProfileLevel:

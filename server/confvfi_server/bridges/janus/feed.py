@@ -22,7 +22,7 @@ _RENAME_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Feed:
+class JanusFeed:
     """What a media process needs to know of a publisher."""
 
     room: int | str
@@ -37,7 +37,7 @@ class Feed:
 class FeedSource:
     """Each attempt has a Janus session of its own, as the room's may be in another process."""
 
-    def __init__(self, config: JanusConfig, feed: Feed, lasting: AsyncExitStack) -> None:
+    def __init__(self, config: JanusConfig, feed: JanusFeed, lasting: AsyncExitStack) -> None:
         self._config, self._feed = config, feed
         self._request = partial(room_request, config, feed.room)
         self._web = Web(lasting)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from confvfi_server.bridges.bridge import Bridge
 from confvfi_server.bridges.follower import FollowedSource, Seats
-from confvfi_server.bridges.janus.feed import MARK, Feed, FeedSource
+from confvfi_server.bridges.janus.feed import MARK, FeedSource, JanusFeed
 from confvfi_server.bridges.janus.session import JanusSession, revealed, room_request
 from confvfi_server.bridges.janus.transports import Json
 from confvfi_server.bridges.progress import BridgeError, Cause, Progress, State
@@ -45,11 +45,11 @@ class Room:
             cleanup.callback(self._leave)
             handle = await janus.attach(cleanup)
             request = partial(room_request, self._config, self._room)
-            present = await janus.tell(handle, request("listparticipants"))
+            present = await janus.send(handle, request("listparticipants"))
             for display in (one.get("display", "") for one in present["participants"]):
                 if display.startswith(MARK) and display != MARK:
                     await janus.evict(self._copy_session(display.split(":")[1]))
-            await janus.tell(handle, request("join", ptype="publisher", display=MARK))
+            await janus.send(handle, request("join", ptype="publisher", display=MARK))
             await janus.listen(handle, partial(self._hear, progress))
 
     def _leave(self) -> None:
@@ -93,12 +93,12 @@ class Room:
         seats = Seats(self._capacity - len(others) - _SPARE_SEATS) if self._capacity else _UNCOUNTED
         self._bridge.follow(sources, self.prefix, seats)
 
-    def _feed(self, publisher: Json) -> Feed:
+    def _feed(self, publisher: Json) -> JanusFeed:
         source = publisher["id"]
         tracks = _first(publisher, "video"), _first(publisher, "audio")
         copy_id = type(source)(_number(self._salt, source))
         session = self._copy_session(str(source))
-        return Feed(self._room, source, *tracks, self._private_id, copy_id, session)
+        return JanusFeed(self._room, source, *tracks, self._private_id, copy_id, session)
 
     def _copy_session(self, source: str) -> int:
         """The same after a restart, so that the relay can end the copies that it left behind."""

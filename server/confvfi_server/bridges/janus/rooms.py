@@ -26,7 +26,7 @@ async def search(bridge: Bridge, config: JanusConfig, web: Web, progress: Progre
         handle = await janus.attach(cleanup)
 
         async def listing() -> dict[int | str, Json]:
-            reply = await janus.tell(
+            reply = await janus.send(
                 handle, {"request": "list"} | revealed(admin_key=config.admin_key)
             )
             return {entry["room"]: entry for entry in reply["list"]}

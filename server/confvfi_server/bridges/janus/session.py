@@ -48,7 +48,7 @@ class JanusSession:
         cleanup.push_async_callback(farewell, self._send, "detach", handle_id=handle)
         return handle
 
-    async def tell(self, handle: int, body: Json, **fields: Any) -> Json:
+    async def send(self, handle: int, body: Json, **fields: Any) -> Json:
         """Returns the plugin's reply if it gives one at once. Else that comes through `listen`."""
         reply = await self._send("message", handle_id=handle, body=body, **fields)
         return _room_data(reply) if "plugindata" in reply else {}
@@ -58,7 +58,7 @@ class JanusSession:
         transaction = secrets.token_hex(8)
         reply = self._awaited[transaction] = asyncio.get_running_loop().create_future()
         try:
-            await self.tell(
+            await self.send(
                 handle, body, transaction=transaction, **({"jsep": jsep} if jsep else {})
             )
             event = await asyncio.wait_for(reply, REPLY_SECONDS)

@@ -23,7 +23,7 @@ from confvfi.timeline import CLOCK_RATE
 from confvfi_server.bridges.attempt import Attempt, Watch
 from confvfi_server.bridges.copying import Copy
 from confvfi_server.bridges.progress import POLL_SECONDS, NotLive
-from confvfi_server.bridges.rtp.peer import Peer
+from confvfi_server.bridges.rtp.peer import RtpPeer
 from confvfi_server.common.frames import OPUS_CLOCK_RATE
 from confvfi_server.rtc.hooks import PlainTransport
 from confvfi_server.settings.bridges import CopyWhen, RtpConfig, RtpTrack
@@ -34,7 +34,7 @@ class RtpSource:
 
     def __init__(self, config: RtpConfig, lasting: AsyncExitStack) -> None:
         self._config = config
-        self._peer = Peer(config)
+        self._peer = RtpPeer(config)
         lasting.callback(self._peer.close)
 
     async def watch(self, watch: Watch) -> None:
@@ -63,7 +63,7 @@ class RtpSource:
 class _Call:
     """One spell of the source being live."""
 
-    def __init__(self, config: RtpConfig, peer: Peer, copy: Copy) -> None:
+    def __init__(self, config: RtpConfig, peer: RtpPeer, copy: Copy) -> None:
         self._config = config
         self._peer = peer
         self._copy = copy

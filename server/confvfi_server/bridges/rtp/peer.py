@@ -16,7 +16,7 @@ MAX_QUEUED = 2048
 _HEADER = struct.Struct("!xB2xII")  # payload type, timestamp and SSRC
 
 
-class Peer:
+class RtpPeer:
     """While the source is live, each track's packets are taken from one port of the peer only."""
 
     def __init__(self, config: RtpConfig) -> None:

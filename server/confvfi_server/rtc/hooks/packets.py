@@ -20,7 +20,7 @@ from confvfi_server.codecs import av1, red, vp9
 from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.rtc.hooks.negotiation import PLAYOUT_DELAY
 from confvfi_server.rtc.hooks.patching import overhear, override
-from confvfi_server.rtc.hooks.resending import History, send_time
+from confvfi_server.rtc.hooks.resending import PacketHistory, send_time
 from confvfi_server.stream.egress.protection import Protection
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ async def _send_all(
     """Keeps up the fields from which aiortc makes reports and retransmissions."""
     state, is_video = vars(sender), sender.kind == "video"
     codec, extensions = state[f"{_SENDER}codec"], state[f"{_SENDER}rtp_header_extensions_map"]
-    history, earlier = History(sender, protection), deque[Encoded](maxlen=2)
+    history, earlier = PacketHistory(sender, protection), deque[Encoded](maxlen=2)
     red_type = next((c.payloadType for c in agreed.codecs if c.name == "red"), None)
     override(sender, f"{_SENDER}rtp_clock_rate", codec.clockRate)
     model = rtp.RtpPacket()

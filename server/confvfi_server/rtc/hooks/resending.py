@@ -18,7 +18,7 @@ def send_time(now: float) -> int:
     return int(now * _SEND_TIME_RATE) % 2**24
 
 
-class History:
+class PacketHistory:
     """A sender's retransmission buffer. Packets are kept as sent, and parsed only when needed."""
 
     def __init__(self, sender: Any, protection: Protection) -> None:
