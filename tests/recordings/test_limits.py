@@ -12,7 +12,7 @@ import torch
 
 from confvfi import ConfvfiError, load_model
 from confvfi.errors import reporting_memory_errors
-from confvfi.evaluation.datasets import Images, Video
+from confvfi.evaluation.datasets import ImageSample, VideoSample
 from confvfi.inference.interpolator import Interpolator
 from confvfi.media import limits
 from confvfi.recordings import decoding
@@ -52,7 +52,7 @@ def test_a_tiny_file_that_claims_a_huge_picture_is_refused_in_one_line(tmp_path,
     assert (result.returncode, result.stderr) == (1, f"confvfi: {source} {REFUSAL}\n")
     assert list(tmp_path.iterdir()) == [source]
     with pytest.raises(ConfvfiError, match=REFUSAL):
-        list(Video(source, ["half"], 8, source.name).cases())
+        list(VideoSample(source, ["half"], 8, source.name).cases())
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_training_footage_and_scored_images_have_the_same_limit(tmp_path, monkey
     with pytest.raises(ConfvfiError, match=REFUSAL):
         find_clips(tmp_path)
     with pytest.raises(ConfvfiError, match=REFUSAL):
-        list(Images("set", "a", [tmp_path / "a.png"] * 3).cases())
+        list(ImageSample("set", "a", [tmp_path / "a.png"] * 3).cases())
 
 
 @pytest.mark.parametrize(
