@@ -145,7 +145,7 @@ export function choose(person, { minHeight = 300 } = {}) {
   /** @type {Plan | undefined} */ let plan;
   /** @type {unknown} */ let applied;
   const mark = (/** @type {Feed} */ feed) =>
-    person.receiver(feed)?.getSynchronizationSources()[0]?.rtpTimestamp ?? -1;
+    person.receiver(feed)?.getSynchronizationSources()[0]?.rtpTimestamp;
 
   function check() {
     const copy = person.copy();
