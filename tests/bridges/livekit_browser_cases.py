@@ -78,11 +78,10 @@ async def test_a_room_of_three_with_one_sender_at_10_fps(page, livekit, relay, r
     await asyncio.sleep(SECONDS)
     small, plain = (n - first for n, first in zip(await page.evaluate(sizes), before, strict=True))
     report("fps", await large.fps(since), 28, 12)
-    # LiveKit does not line tracks up by default, so the sender's own view is the reference.
-    mirror = Tile(page, "people.ann.seen")
-    lag, plain_lag, zero = [median(await tile.lags(since)) for tile in (large, direct, mirror)]
-    print(f"ms behind the sound: {lag - zero:.0f}, and {plain_lag - zero:.0f} with no copy")
-    report("ms out of sync", abs(lag - zero), 45, 250)
+    # LiveKit does not line tracks up by default, so the original is no reference.
+    lag, plain_lag = median(await large.lags(since)), median(await direct.lags(since))
+    print(f"ms that the picture is behind the sound: {lag:.0f}, and {plain_lag:.0f} with no copy")
+    report("ms out of sync", abs(lag), 45, 250)
     report("bits to a small tile, against no helper", small / plain, 1.5, 1.5)
     met = "name => [...people[name].met].sort()"
     assert [await page.evaluate(met, name) for name in ("bob", "unhelped")] == [

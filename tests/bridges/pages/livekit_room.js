@@ -38,9 +38,6 @@ window.join = async ({ name, url, token, sends, watches = {}, helped, publishing
   if (sends === "tile") {
     // Her camera is healthy until `slowDown`.
     const tile = slidingTile(2);
-    const mirror = document.body.appendChild(document.createElement("video"));
-    me.seen = observe(Object.assign(mirror, { autoplay: true, style: "position: fixed; top: 0; height: 9px" }));
-    mirror.srcObject = tile;
     const sent = () => room.localParticipant.getTrackPublication("camera").track;
     me.slowDown = () => sent().replaceTrack(tile.getVideoTracks()[0]);
     tracks.splice(tracks.findIndex(({ kind }) => kind === "audio"), 1, ...tile.getAudioTracks());
