@@ -163,8 +163,8 @@ async def test_an_encoder_that_cannot_keep_up_gives_way_and_its_drops_are_not_co
     await until(lambda: sender.stream.status().unfilled.get("slow_encoder"))
     status = sender.stream.status()
     assert sum(status.frames.values()) - status.frames["held"] <= len(frames) + 2
-    await until(lambda: sender.stream.pipeline.obstacle == "slow_encoder" and sender.asked)
-    assert sender.stream.status().mode is Mode.FORWARDING
+    await until(lambda: sender.stream.mode is Mode.FORWARDING and sender.asked)
+    assert sender.stream.status().reason == "slow_encoder"
 
 
 @pytest.mark.parametrize(("ms_each", "reason"), [(2, None), (80, "slow_encoder")])
