@@ -22,8 +22,10 @@ _GLANCE_INTERVAL = 2 * CLOCK_RATE
 _MAX_LOAD = 0.8  # of the time between two frames
 
 
-class Intake:
-    """A frame whose picture is wanted is pushed once it is decoded. Any other is pushed as it
+class DecodeScheduler:
+    """The schedule by which one stream's frames are decoded.
+
+    A frame whose picture is wanted is pushed once it is decoded. Any other is pushed as it
     arrives, with a stand-in. Those are decoded in batches if the stream may be filled, so that
     a stall finds their pictures ready. If it may not, only a key frame is, now and then.
     """

@@ -14,7 +14,7 @@ from confvfi.timeline import Real
 from confvfi_server.codecs import decoder, encoder
 from confvfi_server.common.frames import Codec, Encoded
 from confvfi_server.common.metrics import Metrics
-from confvfi_server.stream import outbox
+from confvfi_server.stream import encode_tracker
 from confvfi_server.stream.driver import live_pipeline
 from confvfi_server.stream.egress.channel import Variant
 from confvfi_server.stream.stats import Stats
@@ -171,9 +171,9 @@ async def test_an_encoder_that_cannot_keep_up_gives_way_and_its_drops_are_not_co
 def test_drops_in_one_burst_are_no_slow_encoder(monkeypatch, ms_each, reason):
     pipeline = live_pipeline(Controls(30, 150, "auto"))
     stats = Stats(Metrics(), pipeline.timeline)
-    box = outbox.Outbox(stats, pipeline.pace)
+    box = encode_tracker.EncodeTracker(stats, pipeline.pace)
     for index in range(24):
-        monkeypatch.setattr(outbox, "now", lambda index=index: 45 * ms_each * index)
+        monkeypatch.setattr(encode_tracker, "now", lambda index=index: 45 * ms_each * index)
         box.add(Real(frame=None, index=index, time=index, due=0))
         if index % 2:
             box.note_sent(index)
@@ -195,7 +195,7 @@ async def test_frames_are_kept_only_so_long_and_then_a_key_frame_is_asked_for(se
     monkeypatch.setattr(decoder, "MAX_FRAMES", 4)
     sender.film(30)
     await until(lambda: len(sender.sent) > 15 and not sender.stream.video.driver.worker.refusal)
-    assert sender.stream.video._intake.decoder.backlog <= 4
+    assert sender.stream.video._decoding.decoder.backlog <= 4
     assert not sender.asked
     sender.watch()
     await until(lambda: sender.asked)
@@ -207,7 +207,7 @@ async def test_what_cannot_be_decoded_is_forwarded_without_begging_for_key_frame
     assert decoder.MAX_PIXELS < 8000**2
     for index in range(3):
         sender.stream.add_video(replace(huge, timestamp=3000 * index))
-    await until(lambda: sender.stream.video._intake.decoder.undecodable)
+    await until(lambda: sender.stream.video._decoding.decoder.undecodable)
     sender.stream.add_video(Encoded(b"\1delta", 9000, is_key=False))
     await until(lambda: len(frames) == 4)
     assert (frames[-1].data, sender.stream.status().reason) == (b"\1delta", "undecodable")

@@ -13,7 +13,7 @@ _MAX_WAIT = 120 * TICKS_PER_MS
 _MAX_STRAINED, _MAX_STRAIN = 7, 400 * TICKS_PER_MS
 
 
-class Outbox:
+class EncodeTracker:
     """The slots that an encoder has. If it stays behind, the stream rests."""
 
     def __init__(self, stats: Stats, pace: Pace) -> None:
