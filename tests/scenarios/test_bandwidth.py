@@ -70,8 +70,9 @@ def test_random_loss_is_protected_against_and_a_full_link_is_not():
         return protection.copies, protection.playout_delay / 90
 
     assert after((0.05, 50)) == after(*[(0.2, 350)] * 3) == (0, 0)
-    assert after((0.05, 50), (0.04, 60)) == (1, 170)
-    assert after(*[(0.15, 50)] * 3) == (2, 170)
+    assert after((0.1, 120), (0.2, 350), (0.2, 90), (0.1, 50), (0, 50)) == (0, 0)
+    assert after((0.05, 50), (0.04, 60)) == (1, 150)
+    assert after(*[(0.15, 50)] * 3) == (2, 150)
     assert after(*[(0.05, 50)] * 3, *[(0, 50)] * 16) == (0, 0)
 
 
