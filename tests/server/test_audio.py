@@ -79,7 +79,7 @@ async def test_the_answer_has_fec_nack_and_red_and_stereo_only_if_offered(rig, s
     publisher = rig.client(Publisher)
     publisher.add("audio", "sendonly")
     offer = await publisher.offer()
-    offer = re.sub(r"\b96\b", "120", offer)
+    offer = re.sub(r"(?<!:..:)\b96\b(?!:)", "120", offer)  # but not in a fingerprint
     offer = offer.replace("a=rtpmap:63", "a=fmtp:63 120/120\r\na=rtpmap:63")
     offer = offer.replace("a=rtpmap:120", f"a=fmtp:120 sprop-stereo={stereo:d}\r\na=rtpmap:120")
     answer = (await rig.http.post("/whip/a", content=offer, headers=SDP)).text
