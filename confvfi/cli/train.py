@@ -41,7 +41,7 @@ def train(
     steps: Annotated[int | None, typer.Option(min=1)] = None,
     batch_size: Annotated[int | None, typer.Option(min=1)] = None,
     crop: Annotated[
-        int | None, typer.Option(min=32, max=1024, help="The side of a sample, a multiple of 16.")
+        int | None, typer.Option(min=64, max=1024, help="The side of a sample, a multiple of 16.")
     ] = None,
     learning_rate: Annotated[float | None, typer.Option(min=0)] = None,
     lpips: Annotated[

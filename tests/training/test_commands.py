@@ -36,7 +36,7 @@ def test_stdcnet_keeps_its_guide_as_it_is_until_it_is_fine_tuned(videos, tmp_pat
     trained = read_weights(tmp_path / "model.safetensors")
     for key, weight in read_weights(resolve("pmcrnet")).items():
         np.testing.assert_equal(trained[f"guide.{key}"], weight)
-    options = "--steps", 1, "--batch-size", 1, "--crop", 32, "--learning-rate", 0.5
+    options = "--steps", 1, "--batch-size", 1, "--crop", 64, "--learning-rate", 0.5
     invoke("train", videos, "--fine-tune", tmp_path, *options, "--out", tmp_path / "on")
     key = "guide.decoders.0.entry.0.weight"
     assert (read_weights(tmp_path / "on/model.safetensors")[key] != trained[key]).any()
