@@ -114,3 +114,11 @@ def test_heavy_loss_lowers_the_rate_and_outages_do_not():
             allowance.note_sent(125_000, 90_000 * second)
             allowance.note_reception(Reception(share), 90_000 * second)
         assert (allowance.cap is not None) == lowered
+
+
+def test_an_encoder_far_over_its_cap_is_brought_down_in_one_more_step():
+    bitrate = BitrateController()
+    for frame in range(5 * 30):
+        bitrate.note_sent(5 * (bitrate.cap or 400_000) // 240, 3000 * frame)
+        bitrate.note_estimate(300_000, 3000 * frame)
+    assert 5 * bitrate.cap <= 300_000

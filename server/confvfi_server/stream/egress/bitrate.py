@@ -15,6 +15,7 @@ _CONFIRMED = CLOCK_RATE  # an estimate that stays low for this long is no hiccup
 _RISING = 1.03  # of a spell's lowest estimate; a congested link's wavers by less
 _STRAINED_REPORTS = 3  # in a row; one outage can fall into two
 _DRAINED = 4 * CLOCK_RATE  # by then, congestion is no longer left over from before a step
+_OVERSHOOT = 1.5  # of an encoder's cap; a key frame adds less
 _PROBE_TIME = 5 * CLOCK_RATE // 2
 _PROBE_MARGIN = 1.15
 _PROBE_QUEUE = 60 * TICKS_PER_MS
@@ -105,8 +106,10 @@ class BitrateController:
     def _warn(self, fitting: int, now: int, *, confirmed: bool) -> None:
         self._fail_probe(now)
         self._probe_at = now + self._backoff.wait
+        if self.cap and (rate := self._rate(now)) > _OVERSHOOT * self.cap:
+            fitting = fitting * self.cap // rate  # on a busy picture, only a smaller size helps
         if self.cap and now - self._moved_at >= _DRAINED:
-            fitting = min(fitting, self.cap - 1)  # an encoder may overshoot its cap
+            fitting = min(fitting, self.cap - 1)
         if confirmed and not (self.cap and fitting >= self.cap):
             self._backoff.note_failure(relapse=now - self._raised_at < self._backoff.wait)
             self._lower(fitting, now)
