@@ -69,6 +69,6 @@ async def test_over_tls_sigterm_lets_a_call_finish_and_the_json_log_holds_no_sec
         log = (await asyncio.to_thread(process.communicate, timeout=60))[0]
     assert process.returncode == 0
     events = [json.loads(line).get("event") for line in log.splitlines()]
-    assert events == ["started", "draining", "ended", "closed"]
+    assert events == ["started", "draining", "summary", "ended", "closed"]
     assert ADMIN not in log
     assert publisher.location.rpartition("/")[2] not in log

@@ -15,12 +15,12 @@ CAP, SECONDS = 120_000, 3
 
 
 class Feeder:
-    def __init__(self, codec, cap=None, size=(320, 180)):
+    def __init__(self, codec, cap=None, size=(320, 180), noise=4):
         self.frames, self.timestamp = asyncio.Queue(), 0
         self.pictures = [scene(abs(index - 16) / 2, *size) for index in range(32)]
         rng = np.random.default_rng(0)
         for picture in self.pictures:  # or the finest quantizer would leave bits unused
-            picture.y[:] ^= rng.integers(4, size=picture.y.shape, dtype=np.uint8)
+            picture.y[:] ^= rng.integers(noise, size=picture.y.shape, dtype=np.uint8)
         self.encoder = Encoder(codec, Metrics(), self.frames.put_nowait, pytest.fail, cap)
 
     async def play(self, fps, real_every=1):
@@ -49,7 +49,7 @@ async def test_a_cap_is_met_and_used_at_any_frame_rate(codec, rates):
 
 @pytest.mark.parametrize("codec", [Codec.VP8, Codec.VP9, Codec.H264])
 async def test_the_rate_follows_the_publishers_with_no_key_frame(codec):
-    feeder = Feeder(codec)
+    feeder = Feeder(codec, noise=8)  # VP8 skips blocks that change less
     for rate in (200_000, 130_000, 260_000):
         feeder.encoder.source_rate = rate
         frames = await feeder.play(30, real_every=3)

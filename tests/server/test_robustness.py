@@ -147,6 +147,7 @@ async def holdings(rig, cycles):
         await asyncio.gather(*(come_and_go(rig, first + offset) for offset in range(10)))
     await until(lambda: not rig.relay.media.sessions)
     await asyncio.sleep(0.2)  # tasks that were cancelled
+    rig.relay.journal.summaries.clear()  # kept on purpose, up to a bound
     gc.collect()
     return {
         "tasks": len(asyncio.all_tasks()),
