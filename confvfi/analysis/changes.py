@@ -8,7 +8,7 @@ import numpy as np
 
 from confvfi.analysis.cuts import Patches, patch_change
 from confvfi.analysis.frame import Frame
-from confvfi.analysis.jumps import MIN_SUDDEN, Step
+from confvfi.analysis.jumps import MIN_MOVED, Step
 from confvfi.analysis.masks import above, boxes, grow
 from confvfi.analysis.screens import ScreenDetector
 from confvfi.analysis.text import changed_text, has_lines, is_drawn
@@ -19,7 +19,7 @@ from confvfi.timeline import CLOCK_RATE, Reason
 _FADING = 0.8  # of remembered motion, at each step
 _GROWTH, _SHORTEST, _LONGEST = 0.6, 1 / 60, 0.5  # change grows as this power of such seconds
 _MOVING = 2.0  # in 8-bit levels
-_SUDDEN_TILE = MIN_SUDDEN / 4  # the share of a picture that is worth a look for tiles
+_SUDDEN_TILE = MIN_MOVED / 4  # the share of a picture that is worth a look for tiles
 _MOSTLY = 0.7
 
 

@@ -60,10 +60,10 @@ def is_cut(before: MatLike, after: MatLike) -> bool:
     )
 
 
-def unmatched(before: MatLike, after: MatLike) -> tuple[float, float]:
-    """The share of a plane that no motion explains, and the first one's deviation."""
-    (first, _, deviation), (second, _, _) = _normalised(before), _normalised(after)
-    return float((cv2.absdiff(first, aligned(second, first)) > _CONTRAST / 3).mean()), deviation
+def unmatched(before: MatLike, after: MatLike) -> float:
+    """The share of a plane that no motion explains."""
+    first, second = _normalised(before)[0], _normalised(after)[0]
+    return float((cv2.absdiff(first, aligned(second, first)) > _CONTRAST / 3).mean())
 
 
 def _normalised(plane: MatLike) -> tuple[MatLike, float, float]:

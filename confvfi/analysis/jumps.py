@@ -1,23 +1,24 @@
 """Finds the cuts that leave much of a picture alike: a new face before one wall, a jump cut."""
 
 from dataclasses import replace
-from math import log
+from math import hypot
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from cv2.typing import MatLike
+from numpy.typing import NDArray
 
 from confvfi.analysis.cuts import Patches, is_cut, unmatched
 from confvfi.analysis.masks import kernel
 from confvfi.media.picture import Picture
 from confvfi.media.regions import Box, Mask, crop, resize_mask
 
-_SUDDEN_LEVELS, _SUDDEN_RATIO = 10, 2
+_SUDDEN_RATIO = 3
 # Shares of a region.
-MIN_SUDDEN, _MIN_UNMATCHED, _FLASH_SHARE = 0.03, 0.06, 0.6
+MIN_MOVED, _JUMP_SUDDEN, _MIN_UNMATCHED, _FLASH_SHARE = 0.03, 0.12, 0.02, 0.6
 # In 8-bit levels.
-_FLASH, _MIN_DEVIATION = 16, 26
+_SUDDEN_LEVELS, _MOVED_LEVELS, _FLASH, _JUMP_RECOLOURED = 6, 10, 16, 2.5
 
 
 class Step(NamedTuple):
@@ -55,27 +56,25 @@ class Step(NamedTuple):
     def is_broken(self) -> bool:
         """Whether the two frames cannot be matched, whatever the cause."""
         before, after = self.before.y, self.after.y
-        if np.count_nonzero(self.moved > _SUDDEN_LEVELS) < MIN_SUDDEN * self.moved.size:
+        if np.count_nonzero(self.moved > _MOVED_LEVELS) < MIN_MOVED * self.moved.size:
             return False
         return _is_flash(before, after) or self._is_jump() or is_cut(before, after)
 
+    @property
+    def recoloured(self) -> float:
+        """How far the spread of colours changed where things moved, in levels over the region.
+
+        Motion rearranges colours; a new person brings others.
+        """
+        changed = self.moved > _MOVED_LEVELS
+        before, after = (_sorted_chroma(picture, changed) for picture in (self.before, self.after))
+        levels = np.abs(before - after).sum() / (2 << self.before.depth - 8)
+        return float(levels) / changed.size
+
     def _is_jump(self) -> bool:
-        """A logistic fit to training footage at 5 to 30 fps, with and without cuts."""
-        if self.expected is None or (sudden := self.sudden) < MIN_SUDDEN:
-            return False
-        share, deviation = unmatched(self.before.y, self.after.y)
-        if share < _MIN_UNMATCHED:
-            return False
-        colour = cv2.absdiff(_colours(self.before), _colours(self.after)).mean()
-        odds = (
-            17.85
-            + 1.83 * log(sudden)
-            + 1.16 * log(share)
-            + 1.38 * log(colour + 0.1)
-            - 2.41 * log(self.expected.mean() + 0.5)
-            - 2.26 * log(max(deviation, _MIN_DEVIATION))
-        )
-        return odds > 0
+        """The limits were fitted to training footage at 5 to 15 fps, with and without cuts."""
+        surprise = hypot(self.sudden / _JUMP_SUDDEN, self.recoloured / _JUMP_RECOLOURED)
+        return surprise > 1 and unmatched(self.before.y, self.after.y) >= _MIN_UNMATCHED
 
 
 def _is_flash(before: MatLike, after: MatLike) -> bool:
@@ -86,6 +85,6 @@ def _is_flash(before: MatLike, after: MatLike) -> bool:
     return bool((brighter > _FLASH / 2).mean() > _FLASH_SHARE)
 
 
-def _colours(picture: Picture) -> MatLike:
-    means = [cv2.resize(p, (16, 12), interpolation=cv2.INTER_AREA) for p in picture.planes[1:]]
-    return np.hstack(means).astype(np.float32) / (1 << picture.depth - 8)
+def _sorted_chroma(picture: Picture, where: NDArray[np.bool_]) -> NDArray[np.int32]:
+    samples = [cv2.resize(plane, where.shape[::-1])[where] for plane in picture.planes[1:]]
+    return np.sort(np.array(samples, np.int32))

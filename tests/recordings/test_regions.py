@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from confvfi.analysis.tiles import find_tiles
-from confvfi.evaluation.staging import gallery, grid, with_caption, with_flash
+from confvfi.evaluation.staging import gallery, grid, inlaid, with_caption, with_flash
 from confvfi.media.regions import Box, crop, paste
 from tests.footage import page, psnr, read_video, scene, write_video
 
@@ -83,6 +83,15 @@ def test_frames_that_cannot_be_matched_are_held(thirds, last):
     person = Box(100, 50, 220, 180)
     assert same(made[8], truth[6], person)
     assert not same(made[5], truth[3], person)
+
+
+@pytest.mark.parametrize("cut", [3, 9], ids=["the first gap", "later"])
+def test_a_new_person_in_other_colours_is_held_though_everything_moves(thirds, cut):
+    truth = [scene(n, 320, 180, speed=3) for n in range(cut + 1)]
+    stranger = scene(0, 320, 180, seed=1)
+    stranger.v[:] += 30
+    truth[cut] = inlaid(stranger, truth[cut])
+    assert thirds(truth)[cut - 1].same_samples(truth[cut - 3])
 
 
 def test_a_pan_that_starts_at_once_is_no_cut(thirds):
