@@ -5,6 +5,8 @@ from confvfi.timeline.ticks import CLOCK_RATE, TICKS_PER_MS
 from confvfi.timeline.window import SlidingWindow
 
 STALL = 55 * TICKS_PER_MS  # a frame this overdue is worth predicting; one skipped frame is not
+# Where the delay covers most late frames, a short overrun harms less than a second encode.
+STALL_BEHIND_DELAY = 80 * TICKS_PER_MS
 _MISSING_SECONDS, _MAX_MISSING = 2, 3
 _SHORTEST_CALM, _LONGEST_CALM = 4 * CLOCK_RATE, 32 * CLOCK_RATE
 
@@ -19,10 +21,10 @@ class Health:
         self._troubled_at = 0
         self._recovered_at: int | None = None
 
-    def note_frame(self, missing: int, lateness: int, now: int) -> None:
+    def note_frame(self, missing: int, now: int, *, stalled: bool) -> None:
         """`missing` counts the output slots between this real frame and the last."""
         self._missing.add(missing, now)
-        if lateness >= STALL or (missing and sum(self._missing.values(now)) > _MAX_MISSING):
+        if stalled or (missing and sum(self._missing.values(now)) > _MAX_MISSING):
             self.note_trouble(now)
         elif self.choppy and now - self._troubled_at >= self._calm.wait:
             self.choppy, self._recovered_at = False, now

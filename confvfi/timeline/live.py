@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from confvfi.timeline.arrivals import Arrivals
 from confvfi.timeline.gaps import JITTER, Gap, classify
-from confvfi.timeline.health import STALL, Health
+from confvfi.timeline.health import STALL, STALL_BEHIND_DELAY, Health
 from confvfi.timeline.paced import PacedPlanner
 from confvfi.timeline.planner import break_in_time, equal_parts
 from confvfi.timeline.predictions import Predictions
@@ -94,8 +94,9 @@ class Timeline(PacedPlanner[H]):
             self._predictions.end(after.time - self._step // 2)
             slots.append(self._real_slot(after, prediction if eases else None, now))
         self._scene.add(after, discontinuity=broken is not None)
-        self._as_it_arrives.note_frame(missing, arrived - after.time - self._delay.fastest, now)
-        self._after_delay.note_frame(missing, arrived - after.time - self._delay.shift, now)
+        lateness = arrived - after.time - self._delay.fastest
+        self._as_it_arrives.note_frame(missing, now, stalled=lateness >= STALL)
+        self._after_delay.note_frame(missing, now, stalled=lateness - self.delay >= self._stall)
         return slots
 
     @property
@@ -153,10 +154,14 @@ class Timeline(PacedPlanner[H]):
         return self._after_delay.choppy and not self.disabled
 
     @property
+    def _stall(self) -> int:
+        return STALL_BEHIND_DELAY if self.delay > STALL else STALL
+
+    @property
     def _stalled_at(self) -> int:
         """When a forwarded stream's next frame will be too late to wait for."""
         expected = self._scene.newest.time + self._clock.cadence + self.arrivals.excused
-        return expected + self._delay.shift + self._lag + STALL
+        return expected + self._delay.shift + self._lag + self._stall
 
     def _may_predict(self) -> RenderRequest[H] | None:
         """Not from a frame that predictions have passed, or real ones might never be shown."""

@@ -111,3 +111,13 @@ def test_a_muted_camera_ends_on_its_last_real_frame():
     call = simulate(frames, linger=True)
     assert call.predicted()
     assert [slot for _, slot in call.released if not isinstance(slot, Hold)][-1].frame is frames[-1]
+
+
+@pytest.mark.parametrize(("stall_ms", "fills"), [(170, False), (230, True)])
+def test_behind_a_delay_only_a_long_overrun_is_worth_a_second_encode(stall_ms, fills):
+    frames = steady(30, 20)
+    for at in range(1000, 20_000, 400):
+        frames = stalled(frames, at, stall_ms if at == 15_000 else 85)
+    call = simulate(frames)
+    assert any(at > 14_000 for at in call.switches) == fills
+    assert not call.frozen(longer_than=120)
