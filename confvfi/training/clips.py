@@ -19,6 +19,7 @@ _VIMEO_LISTS = {"tri_trainlist.txt": 3, "sep_trainlist.txt": 7}
 _VIMEO_PIXELS = 448 * 256
 _VALIDATION_SHARE = 0.05
 _NAMED_SUBJECTS = 8
+_I420 = cv2.VideoWriter.fourcc(*"I420")
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +33,23 @@ class Clip:
     step: int = 1  # 2 for footage at 50 or 60 fps, which calls never are
 
     def read(self, start: int, count: int) -> Iterator[MatLike]:
-        """BGR frames; fewer than `count` where the clip ends or is damaged."""
+        """YCrCb frames; fewer than `count` where the clip ends or is damaged."""
         if self.path.is_dir():
             for index in range(start, min(start + count, self.frames)):
                 if (image := cv2.imread(str(self.path / f"im{index + 1}.png"))) is None:
                     return
-                yield image
+                yield cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb)
             return
-        capture = _open(self.path)
+        colour = _open(self.path)
+        # OpenCV's way through BGR adds more noise to the luma than a good new frame has.
+        planar = colour.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT) == _I420
+        lumas = self._decode(_open(self.path, bgr=False), start, count) if planar else iter(())
+        for image in self._decode(colour, start, count):
+            frame = cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb)
+            frame[..., 0] = next(lumas, frame[..., 0])
+            yield frame
+
+    def _decode(self, capture: cv2.VideoCapture, start: int, count: int) -> Iterator[MatLike]:
         if start:
             capture.set(cv2.CAP_PROP_POS_FRAMES, start * self.step)
         for _ in range(count):
@@ -85,8 +95,10 @@ def clip_weights(clips: list[Clip]) -> list[float]:
     return [clip.frames * clip.pixels / footage[clip.subject] ** 0.5 for clip in clips]
 
 
-def _open(path: Path) -> cv2.VideoCapture:
-    return cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+def _open(path: Path, bgr: bool = True) -> cv2.VideoCapture:
+    """Without `bgr`, frames are the decoder's first plane."""
+    options = [cv2.CAP_PROP_N_THREADS, 1, cv2.CAP_PROP_CONVERT_RGB, int(bgr)]
+    return cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, options)
 
 
 def _probe(path: Path, folder: Path) -> Clip | None:

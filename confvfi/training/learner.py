@@ -38,9 +38,12 @@ class Learner:
         device = reservoir.tiles.device
         self._network, self._recipe, self._reservoir = network, recipe, reservoir
         self.perceptual = PerceptualLoss(recipe, device)
-        self._rate = torch.zeros((), device=device)
+        self._rate, self._guide_rate = (torch.zeros((), device=device) for _ in range(2))
         self._coarse_weight = torch.zeros((), device=device)
-        self.optimisers = make_optimisers(network, recipe, self._rate)
+        in_guide = list(guide.modules()) if (guide := network.find_guide()) else []
+        own = (module for module in network.modules() if module not in in_guide)
+        self.optimisers = make_optimisers(own, recipe, self._rate)
+        self.optimisers += make_optimisers(in_guide, recipe, self._guide_rate)
         self._batch_size = max(1, recipe.batch_size // process_count())
         self._forward: Callable[..., list[Synthesis]] = network
         if distributed.is_initialized():
@@ -53,6 +56,7 @@ class Learner:
     def step(self, number: int, progress: float) -> Tensor:
         coarse_weight = self._recipe.coarse_weight_at(progress)
         self._rate.fill_(self._recipe.learning_rate_at(progress))
+        self._guide_rate.copy_(self._recipe.guide_rate_share * self._rate)
         self._coarse_weight.fill_(coarse_weight)
         size, shrink = self._recipe.crops[number % len(self._recipe.crops)]
         return self._step_for(size, shrink, coarse_weight > 0)()

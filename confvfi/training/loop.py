@@ -26,6 +26,7 @@ def train(job: TrainingJob, report: Report, say: Callable[[str], None]) -> None:
     if job.checkpoint.exists() and not job.state.exists():
         raise ConfvfiError(f"{job.checkpoint} would be overwritten: choose another output folder")
     cv2.setNumThreads(1)  # whole stretches are decoded side by side instead
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # it warns of each raw plane
     keep_freed_memory(1024)
     clips = find_clips(job.data)
     training, held_out = (

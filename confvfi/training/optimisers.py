@@ -1,6 +1,7 @@
 """Optimisers whose learning rate is a tensor, so that a CUDA graph can replay their steps."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -54,7 +55,9 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
     return x.float()
 
 
-def make_optimisers(network: nn.Module, recipe: Recipe, rate: Tensor) -> list[Optimizer]:
+def make_optimisers(modules: Iterable[nn.Module], recipe: Recipe, rate: Tensor) -> list[Optimizer]:
+    """For the parameters that `modules` hold themselves, unless they are frozen."""
+
     def adamw(parameters: list[nn.Parameter], decay: float) -> AdamW:
         return AdamW(
             parameters, rate, recipe.betas, 1e-8, decay, fused=True, capturable=rate.is_cuda
@@ -62,11 +65,13 @@ def make_optimisers(network: nn.Module, recipe: Recipe, rate: Tensor) -> list[Op
 
     kernels: list[nn.Parameter] = []
     others: list[nn.Parameter] = []
-    for module in network.modules():
+    for module in modules:
         for parameter in module.parameters(recurse=False):
             hidden = parameter.ndim > 1 and not isinstance(module, nn.ConvTranspose2d)
             if parameter.requires_grad:
                 (kernels if hidden else others).append(parameter)
+    if not kernels:
+        return []
     if recipe.optimiser == "adamw":
         return [adamw(kernels + others, recipe.weight_decay)]
     return [Muon(kernels, rate, recipe.weight_decay), adamw(others, 0)]

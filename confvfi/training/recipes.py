@@ -19,8 +19,6 @@ class Recipe:
     lpips_share: float = 0.5
     """Of a batch's samples, and `lpips_window` of a crop's side: VGG16 is costly."""
     lpips_window: float = 2 / 3
-    lpips_stages: int = 5
-    """Of VGG16. The first three teach nearly as much, in half the time."""
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: float = 2e-3
     final_learning_rate: float = 0.0
@@ -42,6 +40,8 @@ class Recipe:
     compressed_share: float = 0.0
     """Of the samples, up to a half: those whose real frames have been through VP8 or H.264."""
     freeze_guide: bool = True
+    guide_rate_share: float = 1.0
+    """Of the learning rate, for a guide that is not frozen."""
     quarter_turns: bool = True
     coarse_weight: float = 0.1
     """Of the losses at coarser levels. It falls to zero over the first quarter of training."""
@@ -92,7 +92,6 @@ RECIPES = {
         steps=60_000,
         batch_size=32,
         crops=((192, 1), (192, 2), (192, 1)),
-        lpips_stages=3,
     ),
     "stdcnet": replace(
         _FOR_CALLS,
@@ -101,9 +100,8 @@ RECIPES = {
         crops=((160, 1),),
         prediction_share=0.2,
         coarse_weight=0,
+        guide_rate_share=0.04,
         lpips_share=0.75,
-        lpips_window=1,
-        lpips_stages=3,
     ),
     "pmcrnet-paper": replace(
         _AS_PUBLISHED,

@@ -72,7 +72,7 @@ class RunCutter:
         for frame in clip.read(start, _STRETCH_FRAMES):
             if scale < 1 and min(frame.shape[:2]) * scale >= _MIN_SIDE:
                 frame = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            frames.append(cv2.cvtColor(frame, cv2.COLOR_BGR2YCrCb))
+            frames.append(frame)
         if len(frames) < 3:
             log.warning("Skipping %s from frame %d: it is damaged there", clip.path, start)
         return frames

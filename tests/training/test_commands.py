@@ -39,7 +39,9 @@ def test_stdcnet_keeps_its_guide_as_it_is_until_it_is_fine_tuned(videos, tmp_pat
     options = "--steps", 1, "--batch-size", 1, "--crop", 64, "--learning-rate", 0.5
     invoke("train", videos, "--fine-tune", tmp_path, *options, "--out", tmp_path / "on")
     key = "guide.decoders.0.entry.0.weight"
-    assert (read_weights(tmp_path / "on/model.safetensors")[key] != trained[key]).any()
+    tuned = read_weights(tmp_path / "on/model.safetensors")
+    guide, own = (np.abs(tuned[k] - trained[k]).mean() for k in (key, "head.0.0.weight"))
+    assert 0 < guide < own / 10
 
 
 def test_two_processes_train_together_under_torchrun(videos, tmp_path):

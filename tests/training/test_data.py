@@ -117,3 +117,10 @@ def test_a_samples_times_describe_its_frames(length):
     torch.testing.assert_close((earlier - before) / (after - before), batch.timing.earlier)
     assert torch.cat([before, after, earlier, target]).round().max() == length - 1
     assert 0 < batch.timing.t.min() < 1 < batch.timing.t.max() <= 3
+
+
+def test_the_luma_is_the_decoders_own(tmp_path):
+    pictures = [scene(time) for time in range(6)]
+    write_video(tmp_path / "a.mkv", pictures)
+    frames = list(find_clips(tmp_path)[0].read(2, 3))
+    np.testing.assert_equal([frame[..., 0] for frame in frames], [p.y for p in pictures[2:5]])
