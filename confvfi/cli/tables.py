@@ -11,12 +11,17 @@ def print_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
     if as_json:
         typer.echo(json.dumps(rows, indent=2))
         return
-    from rich import box, print
-    from rich.table import Column, Table
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
     from rich.text import Text
 
-    columns = (Column(key.replace("_", " "), overflow="fold") for key in rows[0])
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
-    for row in rows:
-        table.add_row(*(Text("" if value is None else str(value)) for value in row.values()))
-    print(table)
+    headers = [key.replace("_", " ") for key in rows[0]]
+    cells = [["" if value is None else str(value) for value in row.values()] for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for header, *column in zip(headers, *cells, strict=True):
+        # A table that is too wide reads better than a number that is broken over two lines.
+        table.add_column(header, min_width=max(map(len, " ".join([header, *column]).split())))
+    for row in cells:
+        table.add_row(*map(Text, row))
+    Console().print(table, crop=False)
