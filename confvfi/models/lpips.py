@@ -42,14 +42,14 @@ class Lpips(nn.Module):
                 self.stages.append(stage)
         self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def features(self, images: Tensor) -> list[Tensor]:
+    def features(self, images: Tensor, stages: int | None = None) -> list[Tensor]:
         """Each stage's, of unit length at every position."""
         features = (images - self.mean) / self.spread
         features = features.to(
             next(self.stages.parameters()).dtype, memory_format=torch.channels_last
         )
         found = []
-        for stage in self.stages:
+        for stage in list(self.stages)[:stages]:
             features = stage(features)
             # With channels as the last axis, these steps and their gradients are five times faster.
             last = features.permute(0, 2, 3, 1).flatten(1, 2)
@@ -58,15 +58,15 @@ class Lpips(nn.Module):
 
     def distance(self, made: list[Tensor], truth: list[Tensor]) -> Tensor:
         terms = []
-        for a, b, head in zip(made, truth, self.heads, strict=True):
+        for a, b, head in zip(made, truth, self.heads, strict=False):
             difference = a - b
             terms.append(
                 F.linear(difference * difference, head.flatten(1).to(a.dtype)).float().mean(1)
             )
         return torch.cat(terms, 1).sum(1)
 
-    def forward(self, made: Tensor, truth: Tensor) -> Tensor:
-        return self.distance(self.features(made), self.features(truth))
+    def forward(self, made: Tensor, truth: Tensor, stages: int | None = None) -> Tensor:
+        return self.distance(self.features(made, stages), self.features(truth, stages))
 
 
 def weight_files() -> tuple[Path, Path]:

@@ -59,5 +59,5 @@ class PerceptualLoss:
         # A window at random, or the network would learn where VGG16's pooling cells lie.
         window = min(self._window, luma.shape[-1])
         made, truth = crop(pairs, window, BatchRng(count, luma.device)).unbind(1)
-        distances: Tensor = lpips(made, truth)
+        distances: Tensor = lpips(made, truth, self._recipe.lpips_stages)
         return (distances + _LPIPS_FLOOR).log().mean()

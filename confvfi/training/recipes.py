@@ -19,6 +19,8 @@ class Recipe:
     lpips_share: float = 0.5
     """Of a batch's samples, and `lpips_window` of a crop's side: VGG16 is costly."""
     lpips_window: float = 2 / 3
+    lpips_stages: int = 5
+    """Of VGG16. In a short run, the first three teach the larger models more than all five."""
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: float = 2e-3
     final_learning_rate: float = 0.0
@@ -92,6 +94,7 @@ RECIPES = {
         steps=60_000,
         batch_size=32,
         crops=((192, 1), (192, 2), (192, 1)),
+        lpips_stages=3,
     ),
     "stdcnet": replace(
         _FOR_CALLS,
@@ -102,6 +105,8 @@ RECIPES = {
         coarse_weight=0,
         guide_rate_share=0.04,
         lpips_share=0.75,
+        lpips_window=1,
+        lpips_stages=3,
     ),
     "pmcrnet-paper": replace(
         _AS_PUBLISHED,
