@@ -17,6 +17,7 @@ from confvfi.media.regions import Box, Mask, resize_mask
 from confvfi.timeline import CLOCK_RATE, Reason
 
 _FADING = 0.8  # of remembered motion, at each step
+_FIRST_MARGIN = 1.5  # one step alone shows too little of what moves
 _GROWTH, _SHORTEST, _LONGEST = 0.6, 1 / 60, 0.5  # change grows as this power of such seconds
 _MOVING = 2.0  # in 8-bit levels
 _SUDDEN_TILE = MIN_MOVED / 4  # the share of a picture that is worth a look for tiles
@@ -65,7 +66,7 @@ class ChangeDetector:
         seconds = min(max(ticks / CLOCK_RATE, _SHORTEST), _LONGEST)
         scale, recent = seconds**_GROWTH, self._motion
         if recent is None or recent.shape != moved.shape:
-            self._motion = moved / scale
+            self._motion = _FIRST_MARGIN * moved / scale
             return None
         self._motion = np.maximum(moved / scale, _FADING * recent)
         return np.asarray(recent * scale)
