@@ -146,9 +146,10 @@ async def holdings(rig, cycles):
     for first in cycles[::10]:
         await asyncio.gather(*(come_and_go(rig, first + offset) for offset in range(10)))
     await until(lambda: not rig.relay.media.sessions)
-    await asyncio.sleep(0.2)  # tasks that were cancelled
     rig.relay.journal.summaries.clear()  # kept on purpose, up to a bound
-    gc.collect()
+    for _ in range(3):  # cancelled tasks end, and what one collection finalises the next one frees
+        await asyncio.sleep(0.3)
+        gc.collect()
     return {
         "tasks": len(asyncio.all_tasks()),
         "sockets": len(os.listdir("/dev/fd")),  # noqa: PTH208
