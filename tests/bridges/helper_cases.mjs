@@ -48,6 +48,13 @@ test("a stalled copy is left within half a second, and must prove itself ever lo
   assert.deepEqual(viewer.run(0.1, { copy: "b" }).plan, ON_THE_COPY);
 });
 
+test("a new copy is not blamed for the stalls of the last", () => {
+  const viewer = new Viewer();
+  for (let stalls = 0; stalls < 3; stalls++) viewer.run(3).run(1, { alive: ["original"] });
+  viewer.run(0.5, { copy: "b" }).run(0.6, { copy: "b", alive: ["original"] });
+  assert.deepEqual(viewer.run(1.2, { copy: "b" }).plan, ON_THE_COPY);
+});
+
 test("the sender's own outage is not held against the copy", () => {
   assert.deepEqual(new Viewer().run(1).run(1, { alive: [] }).run(0.1, { alive: ["copy"] }).plan, ON_THE_COPY);
 });

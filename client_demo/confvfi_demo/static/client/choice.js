@@ -111,6 +111,7 @@ export class Choice {
     this.#show = "original";
     this.#flows.copy = new Flow();
     this.#proof = 0;
+    this.#waits.stall = FIRST_WAIT_MS.stall; // those stalls were another copy's
   }
 }
 
