@@ -10,6 +10,8 @@ from confvfi.models.network import Encoded, Network, RelativeTimes, convolution,
 from confvfi.models.stfe import STFEBlock
 from confvfi.models.synthesis import Synthesis
 
+_CENTRE_LOGIT = 6.0
+
 
 class FeatureLearning(nn.Module):
     """The 3D encoder-decoder of section 3.2. Features come out at half the size."""
@@ -67,6 +69,8 @@ class STDCNet(Network):
                 for name, count in outputs.items()
             }
         )
+        # With equal taps, the first thousands of steps would go to undoing a blur.
+        self.heads.get_parameter("weights.2.bias").data[taps // 2] = _CENTRE_LOGIT
 
     def encode(self, image: Tensor) -> Encoded:
         return [image]
