@@ -83,7 +83,8 @@ class Timeline(PacedPlanner[H]):
         missing = steps_in_gap(step, self._clock.cadence, self._period) - 1
         kind = classify(step, waited, self._clock.cadence, missing, discontinuity)
         self.gap = (kind, max(step, waited)) if kind else None
-        self._adapt(after, missing, now, arrived - after.time - self._delay.fastest)
+        lateness = arrived - after.time - self._delay.fastest
+        self._adapt(after, missing, now, lateness)
         slots, reached = [], after.time + self._step // 2
         self._passed = not broken and self._predictions.beyond(reached) is not None
         if not self._passed:  # or the picture would go back
@@ -94,7 +95,6 @@ class Timeline(PacedPlanner[H]):
             self._predictions.end(after.time - self._step // 2)
             slots.append(self._real_slot(after, prediction if eases else None, now))
         self._scene.add(after, discontinuity=broken is not None)
-        lateness = arrived - after.time - self._delay.fastest
         self._as_it_arrives.note_frame(missing, now, stalled=lateness >= STALL)
         self._after_delay.note_frame(missing, now, stalled=lateness - self.delay >= self._stall)
         return slots
